@@ -1,0 +1,1 @@
+"""DICOM datasets to arrays, and findings to DICOM objects."""

@@ -1,0 +1,1 @@
+"""The service: commands, settings, receiving, jobs, storage and delivery."""

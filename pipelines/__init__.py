@@ -1,0 +1,1 @@
+"""Arrays and millimetres in, findings out."""

@@ -1,0 +1,34 @@
+"""What a pipeline is given: decoded pixels, and their spacing where it is known."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Spacing:
+    """The distance between neighbouring samples of a volume."""
+
+    depth_mm: float  # optical path in air
+    a_line_mm: float
+    b_scan_mm: float | None  # None for a single B-scan, or where the source does not say
+
+
+@dataclass(frozen=True)
+class Volume:
+    """A stack of grey frames. More signal is a higher value, on a linear or a log scale."""
+
+    samples: NDArray[Any]  # (B-scans, depth, A-lines), neighbours in space next to each other
+    spacing: Spacing | None
+
+
+@dataclass(frozen=True)
+class Photo:
+    """One colour picture."""
+
+    rgb: NDArray[np.uint8]  # (rows, columns, 3)
+
+
+Image = Volume | Photo
