@@ -32,3 +32,12 @@ class Photo:
 
 
 Image = Volume | Photo
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the source or its device profile says about an image. Nothing here is ever guessed."""
+
+    declared: bool = False  # a profile names this pipeline, so it need not recognise the modality
+    animal: bool = False
+    tooth: str | None = None  # the one tooth that the source names, as people read it: "FDI 11"
