@@ -1,0 +1,1 @@
+"""The key images and the panels of the summary."""

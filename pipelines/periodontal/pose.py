@@ -1,0 +1,101 @@
+"""How the probe was held, told from the scan itself."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.signal import savgol_filter
+from scipy.stats import theilslopes
+
+from pipelines.periodontal.anatomy import Anatomy
+from pipelines.periodontal.lines import b_scans_in, running_median
+from pipelines.periodontal.vocabulary import Floats, Landmark, Mask
+
+ROOT_SPAN_MM = (-0.5, 3.0)  # of tooth surface, from the gumline, that gives the tooth's axis
+FEWEST_FIT_POINTS = 10
+NARROWEST_SWEEP_MM = 3.0  # in less, a scallop cannot be told from a rotation
+SLIGHTEST_ROTATION_DEG = 8.0  # less changes a distance by under 1%, and is within the estimate's own error
+FLATTEST_TOOTH_PER_MM = 1 / 30
+SMOOTH_OVER_MM = 1.5
+
+
+@dataclass(frozen=True)
+class ProbePose:
+    tilt_deg: float = (
+        0  # of the tooth's axis in the B-scan's plane; positive if it sinks towards the last A-line
+    )
+    rotation_deg: float = 0  # of the tooth's axis about the beam
+
+    def to_tooth_frame(self, points: Floats) -> Floats:
+        """From (x, y, depth) to (along the tooth, across it, depth under its face)."""
+        x, y, depth = np.moveaxis(points, -1, 0)
+        tilt, rotation = np.radians([self.tilt_deg, self.rotation_deg])
+        along, under = x * np.cos(tilt) + depth * np.sin(tilt), depth * np.cos(tilt) - x * np.sin(tilt)
+        if rotation:
+            along, y = (
+                along * np.cos(rotation) + y * np.sin(rotation),
+                y * np.cos(rotation) - along * np.sin(rotation),
+            )
+        return np.stack([along, y, under], axis=-1)
+
+
+@dataclass(frozen=True)
+class Motion:
+    """Movement between B-scans, along them or in depth, beyond what a smooth shape explains."""
+
+    tremor_mm: float  # typical
+    jolt_mm: float  # the largest single step
+
+
+def estimate_pose(anatomy: Anatomy) -> ProbePose:
+    beyond_mm = anatomy.beyond(Landmark.GUMLINE)
+    near_gumline = (beyond_mm > ROOT_SPAN_MM[0]) & (beyond_mm < ROOT_SPAN_MM[1])
+    tilted = ProbePose(_tilt_deg(anatomy.tooth, near_gumline))
+    return ProbePose(tilted.tilt_deg, _rotation_deg(anatomy, tilted, near_gumline))
+
+
+def measure_motion(anatomy: Anatomy, pitch_mm: float | None) -> Motion:
+    tracks = (np.median(anatomy.outer[..., 2], axis=1), anatomy.landmarks[:, Landmark.GUMLINE, 0])
+    width = max(7, b_scans_in(SMOOTH_OVER_MM, pitch_mm))
+    tremors, jolts = [0.0], [0.0]
+    for track in tracks:
+        known = np.flatnonzero(np.isfinite(track))
+        if len(known) >= width:
+            filled = np.interp(np.arange(known[0], known[-1] + 1), known, track[known])
+            tremors.append(
+                1.48 * np.median(np.abs(filled - savgol_filter(filled, width, 2))[known - known[0]])
+            )
+            steps = np.diff(filled)
+            jolts.append(np.abs(steps - running_median(steps, 5)).max())
+    return Motion(float(max(tremors)), float(max(jolts)))
+
+
+def _tilt_deg(tooth: Floats, used: Mask) -> float:
+    """The median slope of the tooth's surface over the B-scans."""
+    used = used & np.isfinite(tooth[..., 2])
+    profiles = (
+        surface[where] for surface, where in zip(tooth, used, strict=True) if where.sum() >= FEWEST_FIT_POINTS
+    )
+    slopes = [np.polyfit(profile[:, 0], profile[:, 2], 1)[0] for profile in profiles]
+    return float(np.degrees(np.arctan(np.median(slopes)))) if slopes else 0.0
+
+
+def _rotation_deg(anatomy: Anatomy, tilted: ProbePose, used: Mask) -> float:
+    """The least rotation that every cue shows: a gumline also slants where it climbs to a papilla."""
+    landmarks = tilted.to_tooth_frame(anatomy.landmarks)
+    slopes = []
+    for line in (landmarks[:, Landmark.GUMLINE], landmarks[:, Landmark.CREST]):
+        along, across, _ = line[np.isfinite(line).all(axis=1)].T
+        if len(across) < 3 or np.ptp(across) < NARROWEST_SWEEP_MM:
+            return 0.0
+        slopes.append(-theilslopes(along, across).slope)
+    slopes += _ridge_slope(tilted.to_tooth_frame(anatomy.tooth[used]))
+    agreed_deg = float(np.degrees(np.arctan(np.median([min(slopes), 0, max(slopes)]))))
+    return agreed_deg if abs(agreed_deg) >= SLIGHTEST_ROTATION_DEG else 0.0
+
+
+def _ridge_slope(surface: Floats) -> list[float]:
+    """A root is nearly a cylinder, whose ridge runs along the tooth. A flat surface gives no cue."""
+    along, across, under = surface[np.isfinite(surface).all(axis=1)].T
+    terms = np.column_stack([across**2, along * across, along**2, along, across, np.ones_like(along)])
+    curve, twist, *_ = np.linalg.lstsq(terms, under)[0]
+    return [-twist / (2 * curve)] if 2 * curve > FLATTEST_TOOTH_PER_MM else []

@@ -1,0 +1,17 @@
+"""Truncated-logarithm quantisation, slice by slice (paper, 5.3)."""
+
+import numpy as np
+
+from pipelines.periodontal.vocabulary import Bytes, Floats
+
+# A fifth of the region is air, so its 10th percentile is the middle of the histogram's low mode: the noise.
+# The paper's upper limit is the maximum, which one glint would set.
+LIMIT_PERCENTILES = (10, 99)
+
+
+def quantise(regions: Floats) -> Bytes:
+    """Map each log-scaled region of interest from its noise level to its brightest tissue onto 0–255."""
+    limits = np.percentile(regions[:, ::2, ::3], LIMIT_PERCENTILES, axis=(1, 2), keepdims=True)
+    noise, brightest = limits.astype(np.float32)
+    scaled = (regions - noise) * (255 / np.maximum(brightest - noise, 1e-6))
+    return np.asarray(scaled.clip(0, 255, out=scaled), np.uint8)

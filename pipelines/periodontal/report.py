@@ -1,0 +1,144 @@
+"""From a survey to findings: measurements with their marks, details, pictures and caveats."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from pipelines.findings import Algorithm, Findings, Measurement, Panel
+from pipelines.periodontal.calibration import Calibration
+from pipelines.periodontal.distances import Distances
+from pipelines.periodontal.labels import seen_labels, to_source
+from pipelines.periodontal.pictures.b_scan import BScanPicture
+from pipelines.periodontal.pictures.overview import profile_panel, projection_panel
+from pipelines.periodontal.pictures.style import SEGMENTS
+from pipelines.periodontal.refusals import Refusal
+from pipelines.periodontal.settings import Settings
+from pipelines.periodontal.survey import Survey
+from pipelines.periodontal.values import DISTANCE, SCAN, WORST, Value, summarise, thirds
+from pipelines.periodontal.vocabulary import Bytes, Floats, Landmark
+
+SIMULATION_ONLY = "The shipped model was validated on simulation only, not on patients."
+FINE_TUNED = "These values come from weights that the site supplied, and rest on the site's own validation."
+NOT_A_DIAGNOSIS = "These distances are not pocket depth, attachment level or a diagnosis."
+NO_B_SCAN_SPACING = "The spacing between B-scans is unknown, so a rotated probe was not corrected for."
+WELL_COVERED_SHARE = 0.9
+
+
+def report(
+    survey: Survey,
+    refusal: Refusal | None,
+    algorithm: Algorithm,
+    settings: Settings,
+    calibration: Calibration,
+) -> Findings:
+    """The findings of a scan whose lines can be trusted, whether or not it gets a distance."""
+    b_scans = len(survey.outer_mm)
+    distances = survey.distances if not refusal or refusal.keeps_distances else Distances.none(b_scans)
+    values = summarise(survey, distances, settings)
+    shown = list(dict.fromkeys(value.b_scan for value in values))
+    pictures = {b_scan: BScanPicture(survey, b_scan) for b_scan in shown}
+    measurements = [
+        Measurement(
+            v.measure, v.region, v.mm, pictures[v.b_scan].mark(v, shown.index(v.b_scan)), v.uncertainty_mm
+        )
+        for v in values
+    ]
+    if refusal:
+        measurements.insert(0, Measurement(DISTANCE, SCAN, None, absent_reason=refusal.value))
+    labels = seen_labels(survey)
+    has_labels = survey.lines.seen(Landmark.GUMLINE).any() and not settings.raw_spectra
+    details = _details(_positions_mm(survey, calibration), distances, values, settings, survey)
+    return Findings(
+        algorithm,
+        tuple(measurements),
+        details,
+        _panels(survey, distances, values, pictures, labels, settings),
+        labels=to_source(labels, survey.region) if has_labels else None,
+        segments=SEGMENTS if has_labels else (),
+        key_images=tuple(picture.key_image() for picture in pictures.values()),
+        caveats=_caveats(settings)
+        + (() if refusal else _measurement_caveats(survey, details["measured_fraction"])),
+    )
+
+
+def report_nothing(
+    b_scans: int, panel: Panel, refusal: Refusal, algorithm: Algorithm, settings: Settings
+) -> Findings:
+    """The findings of a scan in which nothing can be placed."""
+    details = _details(np.full((b_scans, len(Landmark)), np.nan), Distances.none(b_scans), [], settings, None)
+    headline = Measurement(DISTANCE, SCAN, None, absent_reason=refusal.value)
+    return Findings(algorithm, (headline,), details, (panel,), caveats=_caveats(settings))
+
+
+def _positions_mm(survey: Survey, calibration: Calibration) -> Floats:
+    """(B-scans, landmarks), from each B-scan's first A-line."""
+    first_a_lines = calibration.locate(np.zeros((len(survey.outer_mm), 1)), survey.region.grid.spacing)
+    return survey.anatomy.landmarks[..., 0] - first_a_lines[..., 0]
+
+
+def _details(
+    positions_mm: Floats, distances: Distances, values: list[Value], settings: Settings, survey: Survey | None
+) -> dict[str, Any]:
+    per_b_scan = {f"{landmark.name.lower()}_mm": positions_mm[:, landmark] for landmark in Landmark} | asdict(
+        distances
+    )
+    distance_in = {value.region.key: value for value in values if value.measure == DISTANCE}
+    pose = survey.pose if survey and survey.lines.seen(Landmark.GUMLINE).any() else None
+
+    def mm_in(region_key: str) -> float | None:
+        return distance_in[region_key].mm if region_key in distance_in else None
+
+    return {
+        **{
+            key: [round(mm, 3) if np.isfinite(mm) else None for mm in row.tolist()]
+            for key, row in per_b_scan.items()
+        },
+        "median_distance_mm": mm_in(SCAN.key),
+        "worst_distance_mm": mm_in(WORST.key),
+        "measured_fraction": round(float(np.isfinite(distances.distance_mm).mean()), 3),
+        "thirds": {third.key: mm_in(third.key) for third in thirds(settings)},
+        "tilt_deg": round(pose.tilt_deg, 1) if pose else None,
+        "rotation_deg": round(pose.rotation_deg, 1) if pose else None,
+        "surface": settings.surface,
+        "mesial_side": settings.mesial_side,
+    }
+
+
+def _panels(
+    survey: Survey,
+    distances: Distances,
+    values: list[Value],
+    pictures: dict[int, BScanPicture],
+    labels: Bytes,
+    settings: Settings,
+) -> tuple[Panel, ...]:
+    panels = []
+    if len(labels) > 1:
+        panels.append(
+            projection_panel(survey, [landmark for landmark in Landmark if survey.lines.seen(landmark).any()])
+        )
+        if np.isfinite([distances.distance_mm, distances.recession_mm]).any():
+            panels.append(profile_panel(distances, [third.name for third in thirds(settings)]))
+    featured = [value for value in values if value.measure == DISTANCE and value.region in (SCAN, WORST)]
+    panels += [pictures[value.b_scan].panel(labels[value.b_scan], value) for value in featured[: len(labels)]]
+    if not featured:
+        middle = len(labels) // 2
+        picture, has_gumline = BScanPicture(survey, middle), survey.lines.seen(Landmark.GUMLINE)[middle]
+        panels.append(picture.panel(labels[middle], None) if has_gumline else picture.plain_panel())
+    return tuple(panels)
+
+
+def _caveats(settings: Settings) -> tuple[str, ...]:
+    return (SIMULATION_ONLY, *([FINE_TUNED] if settings.weights else []), NOT_A_DIAGNOSIS)
+
+
+def _measurement_caveats(survey: Survey, measured_share: float) -> tuple[str, ...]:
+    caveats = []
+    if measured_share < WELL_COVERED_SHARE:
+        caveats.append(
+            f"Only {measured_share:.0%} of the B-scans were measured; a defect in the rest would be missed."
+        )
+    if np.isnan(survey.anatomy.outer[0, 0, 1]):
+        caveats.append(NO_B_SCAN_SPACING)
+    return tuple(caveats)

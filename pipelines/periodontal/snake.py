@@ -1,0 +1,55 @@
+"""The 2.5D snake that finds the tissue's surface (paper, 5.2).
+
+A surface is one depth per A-line, so its energy is minimised exactly, by dynamic programming, for all
+B-scans at once. The energy has the paper's three terms: data, internal and neighbour.
+"""
+
+import cv2
+import numpy as np
+from scipy.ndimage import gaussian_filter1d, median_filter, uniform_filter1d
+
+from pipelines.periodontal.vocabulary import Floats
+
+ROW_STEP, COLUMN_STEP = 2, 8  # working pixels in a snake's cell
+REACH_CELLS = 6  # the data term compares about half a millimetre above and below
+BURIAL_WEIGHT = 0.03  # for each cell of tissue left above the snake
+STRETCH_WEIGHT = 0.04
+NEIGHBOUR_WEIGHT, NEIGHBOUR_LIMIT_CELLS = 0.02, 8
+STIFFNESS_CELLS = 1.5
+
+
+def find_surface(frames: Floats) -> Floats:
+    """The smooth surface under the air, as a row for each (B-scan, column) of log-scaled `frames`."""
+    energy = _data_energy(frames)
+    alone = _cheapest_paths(energy)
+    neighbours = median_filter(alone, size=(5, 1), mode="mirror")
+    apart = np.abs(np.arange(energy.shape[1], dtype=np.float32)[:, None] - neighbours[:, None])
+    together = _cheapest_paths(energy + NEIGHBOUR_WEIGHT * np.minimum(apart, NEIGHBOUR_LIMIT_CELLS))
+    stiff = gaussian_filter1d(together, STIFFNESS_CELLS, axis=1, mode="nearest") * ROW_STEP
+    return np.asarray(cv2.resize(stiff, (frames.shape[2], len(frames))), np.float32)
+
+
+def _data_energy(frames: Floats) -> Floats:
+    """Low where there is air above and tissue below. Faint enamel counts as fully as bright gum."""
+    size = frames.shape[2] // COLUMN_STEP, max(1, frames.shape[1] // ROW_STEP)
+    cells = np.stack([cv2.resize(frame, size, interpolation=cv2.INTER_AREA) for frame in frames])
+    dark, bright = np.percentile(cells, [15, 98], axis=(1, 2), keepdims=True).astype(np.float32)
+    tissue = np.clip((cells - dark) / (bright - dark + 1e-6) * 2.5 - 0.15, 0, 1)
+    below = uniform_filter1d(tissue, REACH_CELLS, axis=1, mode="nearest", origin=-REACH_CELLS // 2)
+    above = uniform_filter1d(tissue, REACH_CELLS, axis=1, mode="nearest", origin=REACH_CELLS // 2 - 1)
+    energy: Floats = above - below + BURIAL_WEIGHT * np.cumsum(tissue, axis=1)
+    return energy - np.median(energy, axis=1, keepdims=True)
+
+
+def _cheapest_paths(energy: Floats) -> Floats:
+    """For each B-scan, the row in each column that minimises energy plus the cost of changing row."""
+    totals = energy.transpose(2, 0, 1).copy()
+    stretch = STRETCH_WEIGHT * np.arange(totals.shape[2], dtype=np.float32)
+    for column in range(1, len(totals)):
+        from_above = np.minimum.accumulate(totals[column - 1] - stretch, axis=1) + stretch
+        from_below = np.minimum.accumulate((totals[column - 1] + stretch)[:, ::-1], axis=1)[:, ::-1] - stretch
+        totals[column] += np.minimum(from_above, from_below)
+    rows = [totals[-1].argmin(axis=1)]
+    for total in totals[-2::-1]:
+        rows.append((total + np.abs(stretch - stretch[rows[-1], None])).argmin(axis=1))
+    return np.stack(rows[::-1], axis=1).astype(np.float32)

@@ -1,0 +1,58 @@
+"""Every stage from a volume to its lengths, in order. What to report of them is decided afterwards."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pipelines.images import Spacing, Volume
+from pipelines.periodontal.anatomy import Anatomy, outer_surface_mm, place_anatomy
+from pipelines.periodontal.calibration import Calibration
+from pipelines.periodontal.distances import Distances, measure_distances
+from pipelines.periodontal.energy import correct_energy
+from pipelines.periodontal.lines import Lines, trace_lines
+from pipelines.periodontal.network import Networks
+from pipelines.periodontal.pose import Motion, ProbePose, estimate_pose, measure_motion
+from pipelines.periodontal.projection import project, trace_gumline
+from pipelines.periodontal.reconstruction import reconstruct
+from pipelines.periodontal.region import Region, find_region
+from pipelines.periodontal.resampling import Grid, log_frames
+from pipelines.periodontal.segmentation import Segmentation, segment
+from pipelines.periodontal.settings import Settings
+from pipelines.periodontal.vocabulary import Bytes, Floats
+
+
+@dataclass(frozen=True)
+class Survey:
+    region: Region
+    projection: Bytes
+    segmentation: Segmentation
+    lines: Lines
+    outer_mm: Floats
+    anatomy: Anatomy
+    pose: ProbePose
+    motion: Motion
+    distances: Distances
+
+
+def survey_region(region: Region, networks: Networks, calibration: Calibration) -> Survey:
+    projection = project(region)
+    segmentation = segment(region, networks.slices)
+    lines = trace_lines(region, segmentation, trace_gumline(projection, networks.projection))
+    outer_mm = outer_surface_mm(region, segmentation.labels)
+    anatomy = place_anatomy(region, segmentation.labels, lines, outer_mm, calibration)
+    pose, motion = estimate_pose(anatomy), measure_motion(anatomy, region.grid.spacing.b_scan_mm)
+    distances = measure_distances(anatomy, pose)
+    return Survey(region, projection, segmentation, lines, outer_mm, anatomy, pose, motion, distances)
+
+
+def prepare_region(volume: Volume, spacing: Spacing, settings: Settings, calibration: Calibration) -> Region:
+    frames, grid = prepare_frames(volume, spacing, settings)
+    if calibration.energy:
+        correct_energy(frames, np.array(calibration.energy, np.float32))
+    return find_region(frames, grid)
+
+
+def prepare_frames(volume: Volume, spacing: Spacing, settings: Settings) -> tuple[Floats, Grid]:
+    samples = reconstruct(volume.samples) if settings.raw_spectra else volume.samples
+    grid = Grid(samples.shape[1:], spacing)
+    return log_frames(samples, grid, "linear" if settings.raw_spectra else settings.intensity_scale), grid
