@@ -105,7 +105,7 @@ def _crown(
 
 def _calculus(rng: Generator, below_gumline: Floats, v: Floats) -> Floats:
     lump = _bump(below_gumline - rng.uniform(-1.2, 0.8), rng.uniform(0.15, 0.5)) - 0.2
-    return np.asarray(()
+    return np.asarray(
         sometimes(rng, 0.18, 0.08, 0.4) * np.maximum(lump, 0) * (1 + 0.2 * waves(rng, below_gumline, v, 0.6))
     )
 
