@@ -1,0 +1,65 @@
+"""The arrays that the stages pass on, and the filters that several of them use."""
+
+from enum import IntEnum
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Bytes = NDArray[np.uint8]
+Floats = NDArray[np.float32]
+Mask = NDArray[np.bool_]
+Indices = NDArray[np.int32]
+Size = tuple[int, int]  # (columns, rows)
+
+
+class Label(IntEnum):
+    BACKGROUND = 0
+    CLEAN_TOOTH = 1
+    PLAQUE = 2
+
+
+def to_labels(tooth: Mask, plaque: Mask) -> Bytes:
+    return np.add(tooth, tooth & plaque, dtype=np.uint8)
+
+
+def size_of(image: NDArray[Any]) -> Size:
+    return image.shape[1], image.shape[0]
+
+
+def resize(image: NDArray[Any], size_px: Size) -> NDArray[Any]:
+    """Average when shrinking, interpolate when enlarging."""
+    shrinking = size_px[0] < image.shape[1]
+    return cv2.resize(image, size_px, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)
+
+
+def resize_labels(labels: NDArray[Any], size_px: Size) -> NDArray[Any]:
+    return cv2.resize(labels, size_px, interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def blur(image: NDArray[Any], sigma_px: float) -> Floats:
+    """A Gaussian blur. A wide one runs on a smaller copy, so its cost does not grow with its width."""
+    values = image.astype(np.float32, copy=False)
+    step = int(sigma_px / 2)
+    if step < 2:
+        return np.asarray(cv2.GaussianBlur(values, (0, 0), sigma_px))
+    small = resize(values, (-(-image.shape[1] // step), -(-image.shape[0] // step)))
+    return resize(cv2.GaussianBlur(small, (0, 0), sigma_px / step), size_of(image))
+
+
+def distance_to(mask: Mask) -> Floats:
+    """Pixels to the nearest pixel of `mask`; the picture's size where it has none."""
+    distance_px = cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
+    return np.minimum(distance_px, sum(mask.shape), dtype=np.float32)
+
+
+def seams(ids: NDArray[Any]) -> Mask:
+    """The pixels that have a neighbour with another id."""
+    return np.asarray(
+        cv2.morphologyEx(ids, cv2.MORPH_GRADIENT, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))) > 0
+    )
+
+
+def percent_of(part: Mask, whole: Mask) -> float:
+    return float(100 * np.count_nonzero(part & whole) / np.count_nonzero(whole))

@@ -1,0 +1,52 @@
+"""The plaque pipeline: a photo in, findings out."""
+
+from collections.abc import Sequence
+
+from pipelines.findings import Findings, Skip
+from pipelines.images import Context, Photo
+from pipelines.plaque import screening
+from pipelines.plaque.arrays import size_of
+from pipelines.plaque.correction import Correction, correct
+from pipelines.plaque.enamel import find_enamel
+from pipelines.plaque.recognition import recognise
+from pipelines.plaque.report import report, report_refusal
+from pipelines.plaque.segmentation import Segmentation, segment
+from pipelines.plaque.settings import Settings
+from pipelines.plaque.simulator import simulate_photo
+
+
+def analyse(
+    photo: Photo, settings: Settings, context: Context, corrections: Sequence[Correction] = ()
+) -> Findings | Skip:
+    outcome = segment_photo(photo, settings, context, corrections)
+    return (
+        report(outcome, size_of(photo.rgb), settings, context)
+        if isinstance(outcome, Segmentation)
+        else outcome
+    )
+
+
+def segment_photo(
+    photo: Photo, settings: Settings, context: Context, corrections: Sequence[Correction] = ()
+) -> Segmentation | Findings | Skip:
+    """The stages before measuring. Findings here are a refusal."""
+    if skip := screening.skip_by_format(photo.rgb):
+        return skip
+    recognition = recognise(photo.rgb)
+    if skip := screening.skip_by_scene(recognition, declared=context.declared):
+        return skip
+    if flaw := screening.flaw(recognition):
+        return report_refusal(flaw, recognition.rgb, settings, context)
+    enamel = find_enamel(recognition, settings.enamel_red_to_green)
+    if enamel is None:
+        return report_refusal(screening.NO_ENAMEL, recognition.rgb, settings, context)
+    segmentation = segment(recognition, enamel, settings.divergence_threshold)
+    segmentation = correct(segmentation, corrections, size_of(photo.rgb))
+    if not segmentation.labels().any():
+        return report_refusal(screening.NO_TOOTH, recognition.rgb, settings, context)
+    return segmentation
+
+
+def warm_up() -> None:
+    """Load the network and the fonts, so that the first photo is as quick as the rest."""
+    analyse(simulate_photo(0, size_px=(320, 180)).photo, Settings(), Context())

@@ -1,0 +1,79 @@
+"""Runs the network on a photo: what kind of picture it is, and where its teeth and gums are."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cache
+
+import cv2
+import numpy as np
+import torch
+from safetensors.torch import load_file
+
+from pipelines.plaque.arrays import Bytes, Floats, Size, resize, size_of
+from pipelines.plaque.network.model import WEIGHTS_PATH, Map, MouthNet, Scene
+
+_WORKING_AREA_PX = 640 * 360
+_NETWORK_AREA_PX = 224 * 150
+_MIRRORS = ((), (2,), (3,), (2, 3))
+
+
+@dataclass(frozen=True)
+class Recognition:
+    """A photo at the working scale. The maps are logits, positive where their name holds; see `Map`."""
+
+    rgb: Bytes
+    tooth: Floats
+    core: Floats
+    plaque: Floats
+    gum: Floats
+    scene: dict[Scene, float]  # probabilities
+
+
+def recognise(rgb: Bytes) -> Recognition:
+    working = _shrink(rgb, _size_with_area(rgb, _WORKING_AREA_PX, multiple_px=2))
+    maps, scene = _predict(resize(working, _size_with_area(rgb, _NETWORK_AREA_PX, multiple_px=32)))
+    tooth, core, plaque, gum = (resize(maps[channel], size_of(working)) for channel in Map)
+    return Recognition(working, tooth, core, plaque, gum, dict(zip(Scene, scene, strict=True)))
+
+
+@cache
+def model_name() -> str:
+    return f"mouth-net {hashlib.sha256(WEIGHTS_PATH.read_bytes()).hexdigest()[:12]}"
+
+
+def _size_with_area(rgb: Bytes, area_px: int, multiple_px: int) -> Size:
+    columns, rows = size_of(rgb)
+    scale = (area_px / (columns * rows)) ** 0.5 / multiple_px
+    return multiple_px * round(columns * scale), multiple_px * round(rows * scale)
+
+
+def _shrink(rgb: Bytes, size_px: Size) -> Bytes:
+    # OpenCV halves several times faster than it averages by any other factor.
+    while rgb.shape[1] >= 4 * size_px[0]:
+        rgb = resize(
+            rgb[: rgb.shape[0] // 2 * 2, : rgb.shape[1] // 2 * 2], (rgb.shape[1] // 2, rgb.shape[0] // 2)
+        )
+    return resize(rgb, size_px)
+
+
+@cache
+def _network() -> MouthNet:
+    network = MouthNet()
+    network.load_state_dict(load_file(WEIGHTS_PATH))
+    return network.eval()
+
+
+@torch.inference_mode()
+def _predict(rgb: Bytes) -> tuple[Floats, list[float]]:
+    """The mean over the four mirror images of the photo laid on its long side.
+
+    So neither mirroring a photo nor turning it by 90° changes the answer.
+    """
+    upright = rgb.shape[0] > rgb.shape[1]
+    photo = torch.from_numpy(cv2.transpose(rgb) if upright else rgb).permute(2, 0, 1)[None].float()
+    mirrored = torch.cat([photo.flip(axes) for axes in _MIRRORS])
+    maps, scenes = _network()(mirrored.contiguous(memory_format=torch.channels_last))
+    mean = torch.cat([maps[[index]].flip(axes) for index, axes in enumerate(_MIRRORS)]).mean(dim=0)
+    return np.ascontiguousarray((mean.mT if upright else mean).numpy()), scenes.mean(dim=0).softmax(
+        0
+    ).tolist()

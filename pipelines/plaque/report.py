@@ -1,0 +1,139 @@
+"""Turns coverage, or the reason that there is none, into findings."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+from pipelines.findings import Algorithm, Concept, Findings, Mark, Measure, Measurement
+from pipelines.images import Context
+from pipelines.plaque.arrays import Bytes, Mask, Size, size_of
+from pipelines.plaque.coverage import Coverage, measure_coverage
+from pipelines.plaque.grades import grade_of
+from pipelines.plaque.panels import SEGMENTS, overlay_panel, photo_panel
+from pipelines.plaque.recognition import model_name
+from pipelines.plaque.segmentation import Segmentation
+from pipelines.plaque.settings import Settings
+
+_VERSION = "1"
+_PHOTO = Concept("photo", "All visible teeth")
+_MOST_MARK_POINTS = 100
+_NO_CENTRAL_TOOTH = "No single tooth could be outlined; retake the photo with the tooth in the middle."
+_NO_GUM = "The gum is not in view; include it in the photo to measure the band beside it."
+
+
+def report(segmentation: Segmentation, size_px: Size, settings: Settings, context: Context) -> Findings:
+    """`size_px` is the size of the source photo."""
+    coverage = measure_coverage(segmentation)
+    if context.tooth and coverage.central_tooth is None:
+        return report_refusal(_NO_CENTRAL_TOOTH, segmentation.recognition.rgb, settings, context)
+    photo = photo_panel(segmentation.recognition.rgb)
+    return Findings(
+        algorithm=_algorithm(settings),
+        measurements=_measurements(coverage, size_px, settings, context),
+        details=_details(coverage, size_px, settings),
+        panels=(overlay_panel(photo, coverage, mark_central_tooth=context.tooth is not None), photo),
+        labels=segmentation.labels_at(size_px),
+        segments=SEGMENTS,
+        caveats=_caveats(settings, context),
+    )
+
+
+def report_refusal(reason: str, rgb: Bytes, settings: Settings, context: Context) -> Findings:
+    region = _central_tooth(context.tooth) if context.tooth else _PHOTO
+    return Findings(
+        algorithm=_algorithm(settings),
+        measurements=(Measurement(_bqi(settings), region, None, absent_reason=reason),),
+        details={"bqi": None, "teeth": [], "disclosed": settings.disclosed},
+        panels=(photo_panel(rgb),),
+        caveats=_caveats(settings, context),
+    )
+
+
+def _measurements(
+    coverage: Coverage, size_px: Size, settings: Settings, context: Context
+) -> tuple[Measurement, ...]:
+    bqi, all_teeth = _bqi(settings), _outline(coverage.labels > 0, size_px)
+    found = []
+    if context.tooth and (central := coverage.central_tooth):
+        found.append(
+            Measurement(bqi, _central_tooth(context.tooth), central.bqi, _outline(central.mask, size_px))
+        )
+    found.append(Measurement(bqi, _PHOTO, coverage.bqi, all_teeth))
+    for tooth in coverage.teeth:
+        region = Concept(f"tooth-{tooth.position}", f"Tooth #{tooth.position} from the left")
+        found.append(Measurement(bqi, region, tooth.bqi, _outline(tooth.mask, size_px)))
+    for level, percent in coverage.delta_r.items():
+        measure = _measure(f"delta-r{level}", f"Tooth area with ΔR above {level}", settings)
+        found.append(Measurement(measure, _PHOTO, percent, all_teeth))
+    band = _measure("gum-band", "Plaque coverage of the band at the gum", settings)
+    if coverage.gum_band is None:
+        return (*found, Measurement(band, _PHOTO, None, absent_reason=_NO_GUM))
+    return (*found, Measurement(band, _PHOTO, coverage.gum_band, all_teeth))
+
+
+def _bqi(settings: Settings) -> Measure:
+    return _measure("bqi", "Plaque coverage (BQI)", settings)
+
+
+def _measure(key: str, name: str, settings: Settings) -> Measure:
+    """Dye gives far higher values. Under a code of their own, no chart can pool them with the rest."""
+    if settings.disclosed == "yes":
+        return Measure(f"{key}-dyed", f"{name}, disclosed", "%")
+    return Measure(key, name, "%")
+
+
+def _central_tooth(name: str) -> Concept:
+    return Concept("central-tooth", f"Central tooth ({name})")
+
+
+def _outline(mask: Mask, size_px: Size) -> Mark:
+    """Along the border of a mask in one piece; around the outside of one in several."""
+    pieces, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    border = max(pieces, key=cv2.contourArea)
+    if cv2.contourArea(border) < 0.9 * np.count_nonzero(mask):
+        border = cv2.convexHull(np.concatenate(pieces))
+    tolerance_px = 1.0
+    while len(corners := cv2.approxPolyDP(border, tolerance_px, closed=True)) >= _MOST_MARK_POINTS:
+        tolerance_px *= 1.5
+    points = ((corners.reshape(-1, 2) + 0.5) * np.divide(size_px, size_of(mask))).round(1).tolist()
+    return Mark(tuple((x, y) for x, y in [*points, points[0]]))
+
+
+def _details(coverage: Coverage, size_px: Size, settings: Settings) -> dict[str, Any]:
+    scale = np.divide(size_px, size_of(coverage.labels))
+    teeth = [
+        {
+            "position": tooth.position,
+            "bqi": tooth.bqi,
+            "grade": grade_of(tooth.bqi),
+            "central": tooth is coverage.central_tooth,
+            "whole": tooth.whole,
+            "centre_px": np.multiply(tooth.centre_px, scale).round().astype(int).tolist(),
+        }
+        for tooth in coverage.teeth
+    ]
+    return {
+        "bqi": coverage.bqi,
+        "grade": grade_of(coverage.bqi),
+        "disclosed": settings.disclosed,
+        **{f"delta_r{level}": percent for level, percent in coverage.delta_r.items()},
+        "gum_band": coverage.gum_band,
+        "teeth": teeth,
+    }
+
+
+def _algorithm(settings: Settings) -> Algorithm:
+    changed = settings.model_dump(exclude={"disclosed"}, exclude_defaults=True)
+    calibration = ", ".join(f"{name} {value:g}" for name, value in changed.items())
+    return Algorithm("Gumline plaque", _VERSION, model_name(), calibration or None)
+
+
+def _caveats(settings: Settings, context: Context) -> tuple[str, ...]:
+    dye = {
+        "yes": "Disclosed with dye: compare only with disclosed photos. None were available to validate on.",
+        "no": "Not disclosed with dye: compare only with undisclosed photos.",
+        "unknown": "It is not recorded whether the plaque was disclosed with dye.",
+    }
+    caveats = ("BQI includes fluorescing calculus.", dye[settings.disclosed])
+    return (*caveats, "No animal photos were available to validate on.") if context.animal else caveats

@@ -1,0 +1,77 @@
+"""Decides which pictures are not ours, and which of ours cannot give a number to trust."""
+
+import cv2
+import numpy as np
+
+from pipelines.findings import Skip
+from pipelines.plaque.arrays import Bytes, Floats, blur, seams
+from pipelines.plaque.network.model import Scene
+from pipelines.plaque.recognition import Recognition
+
+NO_TOOTH = "No natural tooth is in view; retake the photo with one in the middle."
+NO_ENAMEL = (
+    "No clean natural enamel is in view to compare with; if these teeth are wholly under deposit,"
+    " grade them by eye, and otherwise calibrate this camera."
+)
+TOO_DARK = "The photo is too dark to measure; retake it closer, or with more exposure."
+TOO_BRIGHT = "The teeth are overexposed, which hides their colour; retake the photo with less exposure."
+BLURRED = "The photo is too blurred to measure; hold the camera still, focus and retake it."
+_NOT_TEETH = "This is not a fluorescence photo of teeth; send one to get a plaque score."
+_WHITE_LIGHT = (
+    "This looks like a white-light photo, in which plaque does not show; send a fluorescence photo."
+)
+_TOO_SMALL = "This picture is too small or narrow to be a photo of teeth; send the camera's original."
+_GREY = "This picture has no colour, so plaque cannot show; send a colour fluorescence photo."
+
+_LEAST_SIDE_PX = 120
+_MOST_ELONGATED = 4
+_LEAST_TOOTH_SHARE = 0.02  # of the photo
+_LEAST_GREEN_LEVEL = 25
+_MOST_CLIPPED_SHARE = 0.3  # of the tooth area
+_MOST_BLUR_PX = 9.0  # at the working scale
+
+
+def skip_by_format(rgb: Bytes) -> Skip | None:
+    short_px, long_px = sorted(rgb.shape[:2])
+    if short_px < _LEAST_SIDE_PX or long_px > _MOST_ELONGATED * short_px:
+        return Skip(_TOO_SMALL)
+    sample = rgb[:: short_px // 60, :: short_px // 60]
+    return Skip(_GREY) if np.ptp(sample, axis=-1).max() <= 2 else None
+
+
+def skip_by_scene(recognition: Recognition, *, declared: bool) -> Skip | None:
+    """A declared fluorescence camera only settles a doubt: many take white-light photos too."""
+    scene = recognition.scene
+    if scene[Scene.FLUORESCENCE] >= (0.2 if declared else 0.5):
+        return None
+    return Skip(_WHITE_LIGHT if scene[Scene.WHITE_LIGHT] > scene[Scene.OTHER] else _NOT_TEETH)
+
+
+def flaw(recognition: Recognition) -> str | None:
+    """Why this fluorescence photo cannot be measured."""
+    tooth = recognition.tooth > 0
+    if np.percentile(recognition.rgb[::4, ::4, :2].max(axis=-1), 98) < _LEAST_GREEN_LEVEL:
+        return TOO_DARK
+    if (tooth & (recognition.core > 0)).mean() < _LEAST_TOOTH_SHARE:
+        return NO_TOOTH
+    if (recognition.rgb[..., 1][tooth] >= 250).mean() > _MOST_CLIPPED_SHARE:
+        return TOO_BRIGHT
+    return BLURRED if blur_px(recognition) > _MOST_BLUR_PX else None
+
+
+def blur_px(recognition: Recognition) -> float:
+    """The Gaussian blur of the teeth's sharpest outlines, from how much a known further blur flattens them.
+
+    An edge blurred by s has a slope in proportion to 1/s, and blurs add as squares.
+    """
+    brightness = recognition.rgb[..., :2].sum(axis=-1, dtype=np.float32)
+    outline = seams((recognition.tooth > 0).view(np.uint8))
+    if not outline.any():
+        return 0.0
+    fine, coarse = (np.percentile(_slope(blur(brightness, sigma))[outline], 90) for sigma in (1.5, 8))
+    flattening = max(float(fine / (coarse + 1e-6)) ** 2, 1.01)
+    return float(max((8**2 - flattening * 1.5**2) / (flattening - 1), 0) ** 0.5)
+
+
+def _slope(image: Floats) -> Floats:
+    return np.asarray(cv2.magnitude(cv2.Sobel(image, -1, 1, 0), cv2.Sobel(image, -1, 0, 1)))
