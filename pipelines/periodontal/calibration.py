@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from pipelines.images import Spacing
 from pipelines.periodontal.rectification import Rectification
+from pipelines.periodontal.settings import IntensityScale
 from pipelines.periodontal.vocabulary import Floats
 
 SCALE_TOLERANCE = 0.2
@@ -22,6 +23,7 @@ class Calibration(BaseModel):
 
     grid: list[tuple[float, float, float, float]] | None = None  # A-line, B-scan, x mm, y mm
     energy: list[list[float]] | None = None
+    intensity_scale: IntensityScale | None = None  # of the flat scan, and so of the scans that `energy` suits
     scan_size: tuple[int, int] | None = None  # B-scans and A-lines of the flat scan
 
     @classmethod

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.ndimage import binary_opening
+from scipy.ndimage import binary_opening, binary_propagation
 
 from pipelines.periodontal.region import Region
 from pipelines.periodontal.segmentation import Segmentation
@@ -13,6 +13,7 @@ from pipelines.periodontal.vocabulary import Floats, Landmark, Mask, Tissue
 SURE, PLAUSIBLE = 0.75, 0.4
 AGREEMENT_PIXELS, CONFLICT_PIXELS = 4, 12  # between the projection's gumline and a slice's
 NEIGHBOURHOOD_MM, LARGEST_STEP_MM = 0.7, 0.3
+IN_LINE_MM = 0.15
 SHORTEST_RUN_MM = 0.3
 LEAST_SHARE_SEEN = 0.15  # a line seen in fewer B-scans is more likely a blotch or a vessel
 SHORTEST_DISTANCE_MM = 0.4
@@ -31,7 +32,9 @@ class Lines:
 def trace_lines(region: Region, segmentation: Segmentation, projected_gumline: Floats) -> Lines:
     """Keep a landmark where the network is sure, anatomy allows it, and the neighbouring B-scans agree."""
     points_mm, pitch_mm = region.to_mm(segmentation.points), region.grid.spacing.b_scan_mm
-    kept = segmentation.confidence >= SURE
+    kept = np.column_stack(
+        [grow_line(*each) for each in zip(points_mm[..., 0].T, segmentation.confidence.T, strict=True)]
+    )
     kept[:, Landmark.GUMLINE] = reconcile_gumline(segmentation, projected_gumline)
     rootward = _rootward(segmentation, kept[:, Landmark.GUMLINE])
     gumline, crest, cej = rootward * points_mm[..., 0].T
@@ -42,6 +45,15 @@ def trace_lines(region: Region, segmentation: Segmentation, projected_gumline: F
     # With no gum in view, the dentin under a tooth's enamel can pass for bone under gum.
     kept[:, Landmark.CREST] &= kept[:, Landmark.GUMLINE].any()
     return Lines(np.where(kept[..., None], points_mm, np.nan), segmentation.spread_mm, rootward)
+
+
+def grow_line(positions_mm: Floats, confidence: Floats) -> Mask:
+    """The sure points, and the doubtful ones that carry a well-seen line on without a step."""
+    sure = confidence >= SURE
+    if sure.mean() < LEAST_SHARE_SEEN:
+        return sure
+    in_line = np.abs(positions_mm - running_median(positions_mm, 5)) <= IN_LINE_MM
+    return np.asarray(binary_propagation(sure, mask=sure | (in_line & (confidence >= PLAUSIBLE))))
 
 
 def reconcile_gumline(segmentation: Segmentation, projected: Floats) -> Mask:

@@ -1,41 +1,50 @@
 """The periodontal pipeline's entry points."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from pipelines.findings import Algorithm, Findings, Skip
 from pipelines.images import Context, Spacing, Volume
 from pipelines.periodontal.calibration import Calibration
 from pipelines.periodontal.model import load_model
-from pipelines.periodontal.pictures.overview import frame_panel
+from pipelines.periodontal.network import Networks
+from pipelines.periodontal.pictures.overview import blank_panel, frame_panel
 from pipelines.periodontal.refusals import Refusal, refuse_geometry, refuse_scene, refuse_survey
+from pipelines.periodontal.region import find_region
 from pipelines.periodontal.report import report, report_nothing
+from pipelines.periodontal.segmentation import segment
 from pipelines.periodontal.settings import Settings
-from pipelines.periodontal.survey import prepare_region, survey_region
+from pipelines.periodontal.survey import prepare_frames, prepare_region, survey_region
 
-NAME, VERSION = "Gumline periodontal", "1"
+ALGORITHM = Algorithm("Gumline periodontal", "1")
 USUAL_FIELD_MM, USUAL_DEPTH_MM = 8.0, 5.0
 
 
 def analyse(volume: Volume, settings: Settings, context: Context) -> Findings | Skip:
     """Measure the gumline-to-crest distance in an OCT volume, or say why not."""
     model, calibration = load_model(settings.weights), Calibration.load(settings.calibration)
-    algorithm = Algorithm(NAME, VERSION, model.name, calibration.digest)
+    algorithm = replace(ALGORITHM, model=model.name, calibration=calibration.digest)
 
-    refusal = refuse_geometry(volume, calibration)
-    if volume.spacing and not refusal:
-        survey = survey_region(
-            prepare_region(volume, volume.spacing, settings, calibration), model.networks, calibration
+    def decline(refusal: Refusal) -> Findings | Skip:
+        if refusal == Refusal.OTHER_TISSUE and not context.declared:
+            return Skip(refusal.value)
+        return report_nothing(
+            len(volume.samples), frame_panel(volume.samples), refusal.value, algorithm, settings
         )
-        refusal = refuse_scene(survey)
-        if not refusal:
-            return report(survey, refuse_survey(survey), algorithm, settings, calibration)
-    elif refusal != Refusal.TOO_SMALL and _shows_other_tissue(volume, settings):
-        refusal = Refusal.OTHER_TISSUE
 
-    assert refusal
-    if refusal == Refusal.OTHER_TISSUE and not context.declared:
-        return Skip(refusal.value)
-    return report_nothing(len(volume.samples), frame_panel(volume.samples), refusal, algorithm, settings)
+    if refusal := refuse_geometry(volume, calibration):
+        is_other = refusal != Refusal.TOO_SMALL and _shows_other_tissue(volume, settings, model.networks)
+        return decline(Refusal.OTHER_TISSUE if is_other else refusal)
+    survey = survey_region(prepare_region(volume, settings, calibration), model.networks, calibration)
+    if refusal := refuse_scene(survey.segmentation):
+        return decline(refusal)
+    return report(survey, refuse_survey(survey), algorithm, settings, calibration)
+
+
+def refuse(reason: str) -> Findings:
+    """Findings without a number, for frames that do not make a volume."""
+    return report_nothing(0, blank_panel(), reason, ALGORITHM, Settings())
 
 
 def warm_up() -> None:
@@ -44,12 +53,9 @@ def warm_up() -> None:
     analyse(Volume(noise, Spacing(0.04, 0.04, 0.1)), Settings(), Context())
 
 
-def _shows_other_tissue(volume: Volume, settings: Settings) -> bool:
+def _shows_other_tissue(volume: Volume, settings: Settings, networks: Networks) -> bool:
     """A retina can be recognised without its spacing. The spacing assumed here never yields a number."""
     b_scans, depth_samples, a_lines = volume.samples.shape
     assumed = Spacing(USUAL_DEPTH_MM / depth_samples, USUAL_FIELD_MM / a_lines, None)
-    region = prepare_region(
-        Volume(volume.samples[:: b_scans // 8 + 1], None), assumed, settings, Calibration()
-    )
-    survey = survey_region(region, load_model(settings.weights).networks, Calibration())
-    return refuse_scene(survey) == Refusal.OTHER_TISSUE
+    region = find_region(*prepare_frames(Volume(volume.samples[:: b_scans // 8 + 1], assumed), settings))
+    return refuse_scene(segment(region, networks.slices)) == Refusal.OTHER_TISSUE

@@ -3,19 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.signal import savgol_filter
 from scipy.stats import theilslopes
 
 from pipelines.periodontal.anatomy import Anatomy
-from pipelines.periodontal.lines import b_scans_in, running_median
 from pipelines.periodontal.vocabulary import Floats, Landmark, Mask
 
-ROOT_SPAN_MM = (-0.5, 3.0)  # of tooth surface, from the gumline, that gives the tooth's axis
+ROOT_SPAN_MM = (0.0, 3.5)  # of tooth surface, from the gumline, that gives the tooth's axis
 FEWEST_FIT_POINTS = 10
 NARROWEST_SWEEP_MM = 3.0  # in less, a scallop cannot be told from a rotation
 SLIGHTEST_ROTATION_DEG = 8.0  # less changes a distance by under 1%, and is within the estimate's own error
 FLATTEST_TOOTH_PER_MM = 1 / 30
-SMOOTH_OVER_MM = 1.5
 
 
 @dataclass(frozen=True)
@@ -38,35 +35,11 @@ class ProbePose:
         return np.stack([along, y, under], axis=-1)
 
 
-@dataclass(frozen=True)
-class Motion:
-    """Movement between B-scans, along them or in depth, beyond what a smooth shape explains."""
-
-    tremor_mm: float  # typical
-    jolt_mm: float  # the largest single step
-
-
 def estimate_pose(anatomy: Anatomy) -> ProbePose:
     beyond_mm = anatomy.beyond(Landmark.GUMLINE)
     near_gumline = (beyond_mm > ROOT_SPAN_MM[0]) & (beyond_mm < ROOT_SPAN_MM[1])
     tilted = ProbePose(_tilt_deg(anatomy.tooth, near_gumline))
     return ProbePose(tilted.tilt_deg, _rotation_deg(anatomy, tilted, near_gumline))
-
-
-def measure_motion(anatomy: Anatomy, pitch_mm: float | None) -> Motion:
-    tracks = (np.median(anatomy.outer[..., 2], axis=1), anatomy.landmarks[:, Landmark.GUMLINE, 0])
-    width = max(7, b_scans_in(SMOOTH_OVER_MM, pitch_mm))
-    tremors, jolts = [0.0], [0.0]
-    for track in tracks:
-        known = np.flatnonzero(np.isfinite(track))
-        if len(known) >= width:
-            filled = np.interp(np.arange(known[0], known[-1] + 1), known, track[known])
-            tremors.append(
-                1.48 * np.median(np.abs(filled - savgol_filter(filled, width, 2))[known - known[0]])
-            )
-            steps = np.diff(filled)
-            jolts.append(np.abs(steps - running_median(steps, 5)).max())
-    return Motion(float(max(tremors)), float(max(jolts)))
 
 
 def _tilt_deg(tooth: Floats, used: Mask) -> float:

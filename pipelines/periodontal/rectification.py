@@ -8,6 +8,7 @@ from scipy.optimize import least_squares
 from pipelines.periodontal.vocabulary import Floats
 
 FEWEST_POINTS = 12
+WORST_MISFIT_MM = 0.25  # of the lens model alone; the spline would bend to a mistyped point without a sign
 SPLINE_SMOOTHING = 0.002  # grid points are found to a fraction of a pixel, not exactly
 
 
@@ -21,6 +22,12 @@ class Rectification:
             )
         self._centre, self._radius = pixels.mean(axis=0), np.ptp(pixels, axis=0).max() / 2
         self._lens = least_squares(lambda lens: self._affine_misfit(lens, pixels, grid_mm), np.zeros(5)).x
+        misfit_mm = np.hypot(*self._affine_misfit(self._lens, pixels, grid_mm).reshape(-1, 2).T)
+        if misfit_mm.max() > WORST_MISFIT_MM:
+            x, y = pixels[misfit_mm.argmax()]
+            raise ValueError(
+                f"The grid point at pixel ({x:g}, {y:g}) does not fit the others: check its row."
+            )
         self._spline = RBFInterpolator(
             self._undistort(pixels, self._lens), grid_mm, smoothing=SPLINE_SMOOTHING
         )

@@ -6,11 +6,12 @@ import numpy as np
 
 from pipelines.images import Spacing, Volume
 from pipelines.periodontal.calibration import Calibration
+from pipelines.periodontal.segmentation import Segmentation
 from pipelines.periodontal.survey import Survey
 from pipelines.periodontal.vocabulary import Landmark, Scene
 
 LEAST_MEASURED_SHARE = 0.5
-STEEPEST_ANGLE_DEG = 30
+STEEPEST_ANGLE_DEG = 35
 LARGEST_TREMOR_MM, LARGEST_JOLT_MM = 0.1, 0.5
 FEWEST_SAMPLES = 32
 FIELD_RANGE_MM, DEPTH_RANGE_MM = (2.5, 25.0), (1.0, 25.0)
@@ -61,8 +62,8 @@ def refuse_geometry(volume: Volume, calibration: Calibration) -> Refusal | None:
     return None if calibration.suits(b_scans, a_lines, volume.spacing) else Refusal.OTHER_CALIBRATION
 
 
-def refuse_scene(survey: Survey) -> Refusal | None:
-    scenes = survey.segmentation.scenes.mean(axis=0)
+def refuse_scene(segmentation: Segmentation) -> Refusal | None:
+    scenes = segmentation.scenes.mean(axis=0)
     if scenes[Scene.OTHER_TISSUE] > OTHER_TISSUE_PROBABILITY:
         return Refusal.OTHER_TISSUE
     return Refusal.NOISE if scenes[Scene.NOISE] > 0.5 else None

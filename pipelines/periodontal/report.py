@@ -63,11 +63,11 @@ def report(
 
 
 def report_nothing(
-    b_scans: int, panel: Panel, refusal: Refusal, algorithm: Algorithm, settings: Settings
+    b_scans: int, panel: Panel, reason: str, algorithm: Algorithm, settings: Settings
 ) -> Findings:
     """The findings of a scan in which nothing can be placed."""
     details = _details(np.full((b_scans, len(Landmark)), np.nan), Distances.none(b_scans), [], settings, None)
-    headline = Measurement(DISTANCE, SCAN, None, absent_reason=refusal.value)
+    headline = Measurement(DISTANCE, SCAN, None, absent_reason=reason)
     return Findings(algorithm, (headline,), details, (panel,), caveats=_caveats(settings))
 
 
@@ -96,7 +96,9 @@ def _details(
         },
         "median_distance_mm": mm_in(SCAN.key),
         "worst_distance_mm": mm_in(WORST.key),
-        "measured_fraction": round(float(np.isfinite(distances.distance_mm).mean()), 3),
+        "measured_fraction": round(
+            int(np.isfinite(distances.distance_mm).sum()) / max(1, len(positions_mm)), 3
+        ),
         "thirds": {third.key: mm_in(third.key) for third in thirds(settings)},
         "tilt_deg": round(pose.tilt_deg, 1) if pose else None,
         "rotation_deg": round(pose.rotation_deg, 1) if pose else None,

@@ -1,13 +1,14 @@
 """Bring any scanner's frames to one pixel size and to a log scale, so that one network fits them all."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from pipelines.images import Spacing
+from pipelines.periodontal.settings import IntensityScale
 from pipelines.periodontal.vocabulary import Floats
 
 PIXEL_MM = 0.04
@@ -51,7 +52,7 @@ class Grid:
         return np.asarray(np.array([self.spacing.a_line_mm, self.spacing.depth_mm]) / 2)
 
 
-def log_frames(samples: NDArray[Any], grid: Grid, scale: Literal["linear", "log"] | None = None) -> Floats:
+def log_frames(samples: NDArray[Any], grid: Grid, scale: IntensityScale | None = None) -> Floats:
     """The samples on the grid and on a log scale. With no `scale` given, the speckle tells theirs."""
     frames = resample(samples, grid)
     return to_log(frames) if (scale == "linear" if scale else is_linear(frames)) else frames

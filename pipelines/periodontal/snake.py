@@ -33,7 +33,7 @@ def _data_energy(frames: Floats) -> Floats:
     """Low where there is air above and tissue below. Faint enamel counts as fully as bright gum."""
     size = frames.shape[2] // COLUMN_STEP, max(1, frames.shape[1] // ROW_STEP)
     cells = np.stack([cv2.resize(frame, size, interpolation=cv2.INTER_AREA) for frame in frames])
-    dark, bright = np.percentile(cells, [15, 98], axis=(1, 2), keepdims=True).astype(np.float32)
+    dark, bright = np.percentile(cells, [15, 99], axis=(1, 2), keepdims=True).astype(np.float32)
     tissue = np.clip((cells - dark) / (bright - dark + 1e-6) * 2.5 - 0.15, 0, 1)
     below = uniform_filter1d(tissue, REACH_CELLS, axis=1, mode="nearest", origin=-REACH_CELLS // 2)
     above = uniform_filter1d(tissue, REACH_CELLS, axis=1, mode="nearest", origin=REACH_CELLS // 2 - 1)

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipelines.images import Spacing, Volume
+from pipelines.images import Volume
 from pipelines.periodontal.anatomy import Anatomy, outer_surface_mm, place_anatomy
 from pipelines.periodontal.calibration import Calibration
 from pipelines.periodontal.distances import Distances, measure_distances
 from pipelines.periodontal.energy import correct_energy
 from pipelines.periodontal.lines import Lines, trace_lines
+from pipelines.periodontal.motion import Motion, measure_motion
 from pipelines.periodontal.network import Networks
-from pipelines.periodontal.pose import Motion, ProbePose, estimate_pose, measure_motion
+from pipelines.periodontal.pose import ProbePose, estimate_pose
 from pipelines.periodontal.projection import project, trace_gumline
 from pipelines.periodontal.reconstruction import reconstruct
 from pipelines.periodontal.region import Region, find_region
@@ -40,19 +41,23 @@ def survey_region(region: Region, networks: Networks, calibration: Calibration) 
     lines = trace_lines(region, segmentation, trace_gumline(projection, networks.projection))
     outer_mm = outer_surface_mm(region, segmentation.labels)
     anatomy = place_anatomy(region, segmentation.labels, lines, outer_mm, calibration)
-    pose, motion = estimate_pose(anatomy), measure_motion(anatomy, region.grid.spacing.b_scan_mm)
+    pose, motion = estimate_pose(anatomy), measure_motion(region, segmentation)
     distances = measure_distances(anatomy, pose)
     return Survey(region, projection, segmentation, lines, outer_mm, anatomy, pose, motion, distances)
 
 
-def prepare_region(volume: Volume, spacing: Spacing, settings: Settings, calibration: Calibration) -> Region:
-    frames, grid = prepare_frames(volume, spacing, settings)
+def prepare_region(volume: Volume, settings: Settings, calibration: Calibration) -> Region:
+    if calibration.intensity_scale:
+        settings = settings.model_copy(update={"intensity_scale": calibration.intensity_scale})
+    frames, grid = prepare_frames(volume, settings)
     if calibration.energy:
         correct_energy(frames, np.array(calibration.energy, np.float32))
     return find_region(frames, grid)
 
 
-def prepare_frames(volume: Volume, spacing: Spacing, settings: Settings) -> tuple[Floats, Grid]:
+def prepare_frames(volume: Volume, settings: Settings) -> tuple[Floats, Grid]:
+    if volume.spacing is None:
+        raise ValueError("The scan does not state its pixel spacing: add it to the scanner's device profile.")
     samples = reconstruct(volume.samples) if settings.raw_spectra else volume.samples
-    grid = Grid(samples.shape[1:], spacing)
+    grid = Grid(samples.shape[1:], volume.spacing)
     return log_frames(samples, grid, "linear" if settings.raw_spectra else settings.intensity_scale), grid

@@ -69,5 +69,9 @@ def frame_panel(frames: NDArray[Any]) -> Panel:
     return Panel(style.grey_to_rgb(np.asarray(grey, np.float32), 15), "The middle B-scan, not to scale")
 
 
+def blank_panel() -> Panel:
+    return Panel(np.full((style.HEIGHT_PX // 4, style.WIDTH_PX, 3), style.PAPER, np.uint8), "No picture")
+
+
 def _spread(count: int, left_px: int, right_px: int) -> Floats:
     return np.asarray(left_px + (np.arange(count) + 0.5) / count * (right_px - left_px))

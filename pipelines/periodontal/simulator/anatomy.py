@@ -44,7 +44,7 @@ def random_site(rng: Generator) -> Site:
         scallop_per_mm=rng.uniform(0, 0.13),
         bend_per_mm=rng.normal(0.01, 0.025) + sometimes(rng, 0.12, 0, 0.16),
         defect_mm=sometimes(rng, 0.15, 0.5, 2.5),
-        crowned=rng.random() < 0.08,
+        crowned=rng.random() < 0.1,
         bone_shows=rng.random() > 0.14,
     )
 
@@ -58,7 +58,7 @@ def shape_of(site: Site, u: Floats, v: Floats) -> Shape:
     )
     root = root + rng.uniform(0, 0.03) * waves(rng, u, v, 5)
     dentin, enamel, enamel_at_gumline = _crown(site, rng, cej - u, cej - gumline)
-    notch = sometimes(rng, 0.1, 0.1, 0.5) * _bump(u - gumline + rng.uniform(0.6, 4), rng.uniform(0.1, 0.5))
+    notch = sometimes(rng, 0.15, 0.1, 0.6) * _bump(u - gumline + rng.uniform(0.6, 4), rng.uniform(0.1, 0.5))
     dentin, enamel = dentin - notch, enamel - notch
     calculus = enamel + _calculus(rng, u - gumline, v)
     ligament, bone, plate = _bone(rng, u - crest, v)
@@ -91,7 +91,7 @@ def _crown(
     site: Site, rng: Generator, above_cej: Floats, gumline_above_cej: Floats
 ) -> tuple[Floats, Floats, Floats]:
     """Heights of dentin and enamel, and of enamel at the gumline. A crown ends in a step, not a wedge."""
-    full_mm, outward_share = rng.uniform(0.6, 1.6), rng.uniform(0.1, 0.9)
+    full_mm, outward_share = rng.uniform(0.6, 1.6), rng.uniform(0, 1)
     run_mm, power = full_mm / log_uniform(rng, 0.18, 0.75), rng.uniform(0.75, 1.2)
     step_mm, ledge_mm = rng.uniform(0.3, 0.9) * site.crowned, rng.uniform(0, 0.15) * site.crowned
 
@@ -112,8 +112,8 @@ def _calculus(rng: Generator, below_gumline: Floats, v: Floats) -> Floats:
 
 def _bone(rng: Generator, below_crest: Floats, v: Floats) -> tuple[Floats, Floats, Floats]:
     """Heights of the ligament and the bone, and the swell that the bone gives the gum."""
-    gap_mm, thickness_mm = rng.uniform(0.05, 0.28), rng.triangular(0.2, 0.55, 1.4)
-    rise = _rounded_rise(rng, below_crest, thickness_mm * log_uniform(rng, 0.6, 3))
+    gap_mm, thickness_mm = rng.uniform(0.05, 0.28), rng.triangular(0.15, 0.5, 1.5)
+    rise = _rounded_rise(rng, below_crest, thickness_mm * log_uniform(rng, 0.25, 3.5))
     undercut = sometimes(rng, 0.4, 0.1, 0.5) * thickness_mm * (1 - rise)
     roughness = 1 + rng.uniform(0, 0.08) * waves(rng, below_crest, v, rng.uniform(0.8, 3))
     flare = rng.uniform(-0.02, 0.15) * np.maximum(below_crest, 0)
@@ -135,10 +135,10 @@ def _gum(
     swelling = sometimes(rng, 0.25, 0.1, 0.6) * _bump(along - rng.uniform(0.4, 1.2), rng.uniform(0.5, 1.2))
     crease = sometimes(rng, 0.3, 0.03, 0.25) * _bump(along - rng.uniform(0.8, 7), rng.uniform(0.1, 0.5))
     body = body + swelling - crease + rng.uniform(0, 0.05) * waves(rng, below_gumline, v, rng.uniform(1.5, 5))
-    rise = _rounded_rise(rng, below_gumline, rim_mm * log_uniform(rng, 0.5, 3.5))
+    rise = _rounded_rise(rng, below_gumline, rim_mm * log_uniform(rng, 0.3, 4))
     bed = np.maximum(tooth, tooth_at_gumline * np.exp(-along / rng.uniform(0.7, 3)))
     gum = tooth + (bed - tooth + np.maximum(body, 0.1)) * rise
-    gap = sometimes(rng, 0.6, 0.01, 0.14) * (1 - ramp(along, 0, rng.uniform(0.4, 2.2)))
+    gap = sometimes(rng, 0.6, 0.01, 0.14) * (1 - ramp(along, 0, log_uniform(rng, 0.4, 3.5)))
     return np.minimum(tooth + gap, gum), gum
 
 

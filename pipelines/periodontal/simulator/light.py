@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from pipelines.periodontal.simulator.artefacts import Artefacts, from_db
 from pipelines.periodontal.simulator.chance import log_uniform, sometimes, spots, waves
-from pipelines.periodontal.simulator.materials import AIR, Material
+from pipelines.periodontal.simulator.materials import AIR, Layer, Material
 from pipelines.periodontal.simulator.scanner import Scanner
+from pipelines.periodontal.simulator.texture import Inclusions, Texture
 from pipelines.periodontal.simulator.view import View
 from pipelines.periodontal.vocabulary import Bytes, Floats
 
@@ -53,8 +54,11 @@ def illumination_db(view: View, scanner: Scanner, rng: Generator) -> Floats:
 
 def render(view: View, lighting_db: Floats, scanner: Scanner, rng: Generator) -> NDArray[Any]:
     """The stored frames, as (B-scans, depth, A-lines)."""
-    artefacts, texture = Artefacts(scanner, rng), _Texture(scanner, rng)
-    vessels = spots(rng, scanner.x_mm, scanner.y_mm, sometimes(rng, 0.6, 0.5, 5), 0.1)
+    artefacts, texture = Artefacts(scanner, rng), Texture(scanner, rng)
+    vessels = spots(
+        rng, scanner.x_mm, scanner.y_mm, sometimes(rng, 0.6, 0.5, 5), log_uniform(rng, 0.04, 0.25)
+    )
+    inclusions = Inclusions(view, scanner, rng)
     shadow_db, shadow_from_mm = rng.uniform(2, 12) * vessels, view.tops_mm[0] + sometimes(rng, 0.8, 0.15, 0.9)
     grain = sometimes(rng, 0.4, 0, 1)
     frames = []
@@ -63,6 +67,7 @@ def render(view: View, lighting_db: Floats, scanner: Scanner, rng: Generator) ->
         numbers = layer_numbers(view.tops_mm[:, some], scanner)
         level_db, light_db = scattering_db(numbers, view.materials, scanner)
         level_db += _look_up(numbers, [0, *(m.texture_db for m in view.materials)]) * texture.of(some)
+        level_db += inclusions.of(some) * (numbers == 1 + Layer.CONNECTIVE)
         light_db += lighting_db[some, None]
         light_db -= shadow_db[some, None] * (scanner.depth_mm > shadow_from_mm[some, None])
         power = from_db(level_db + light_db) + haze(numbers, light_db, scanner)
@@ -106,23 +111,3 @@ def _look_up(numbers: Bytes, values: list[float] | Floats) -> Floats:
     return np.asarray(cv2.LUT(numbers.reshape(-1, numbers.shape[-1]), table), np.float32).reshape(
         numbers.shape
     )
-
-
-class _Texture:
-    """Blotches in tissue, of about unit variance, that run on through neighbouring B-scans."""
-
-    def __init__(self, scanner: Scanner, rng: Generator) -> None:
-        size_mm = log_uniform(rng, 0.07, 0.45)
-        self._frame_size = scanner.a_lines, scanner.depth_samples
-        self._places = (scanner.y_mm - scanner.y_mm[0]) / (2 * size_mm)
-        columns = int(scanner.field_mm / size_mm / rng.uniform(1, 3)) + 2
-        shape = int(self._places[-1]) + 2, int(scanner.depth_range_mm / size_mm) + 2, columns
-        self._knots = rng.standard_normal(shape, np.float32)
-
-    def of(self, b_scans: slice) -> Floats:
-        share, whole = np.modf(self._places[b_scans, None, None])
-        before = whole.ravel().astype(int)
-        planes = np.sqrt(1 - share) * self._knots[before] + np.sqrt(share) * self._knots[before + 1]
-        return np.stack(
-            [cv2.resize(plane, self._frame_size, interpolation=cv2.INTER_CUBIC) for plane in planes]
-        )

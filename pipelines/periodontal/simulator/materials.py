@@ -43,7 +43,7 @@ def mouth_materials(rng: Generator, *, crowned: bool, clear: bool) -> list[Mater
     connective = Material(
         Tissue.GINGIVA, GINGIVA_INDEX, 0, fading, texture_db, sometimes(rng, 0.15, 50, 64) - 60
     )
-    bone_db = rng.uniform(5 if clear else 1, 8) * (1 if rng.random() < 0.5 else -rng.uniform(1, 2))
+    bone_db = rng.uniform(5 if clear else 0, 9) * (1 if rng.random() < 0.5 else -rng.uniform(1, 2))
     return [
         Material(Tissue.BACKGROUND, 1.34, rng.uniform(-45, -14), 0.05),
         Material(
@@ -58,14 +58,14 @@ def mouth_materials(rng: Generator, *, crowned: bool, clear: bool) -> list[Mater
             rng.uniform(0, 3),
             sometimes(rng, 0.3, 55, 70) - 60,
         ),
-        replace(connective, backscatter_db=rng.uniform(-16, 1), attenuation_per_mm=log_uniform(rng, 0.5, 10)),
+        replace(connective, backscatter_db=rng.uniform(-18, 1), attenuation_per_mm=log_uniform(rng, 0.5, 10)),
         Material(Tissue.BACKGROUND, 1.34, rng.uniform(-30, -4), 0.1),
         Material(Tissue.TOOTH, rng.uniform(1.5, 2.1), rng.uniform(-2, 10), log_uniform(rng, 1, 6), 2),
         _restoration(rng) if crowned else _enamel(rng),
         Material(
             Tissue.TOOTH,
             1.54,
-            rng.uniform(-9, 5),
+            rng.triangular(-12, 0, 7),
             log_uniform(rng, 0.5, 3.5),
             rng.uniform(0, 1.5),
             sometimes(rng, 0.4, 48, 66) - 60,
@@ -74,7 +74,7 @@ def mouth_materials(rng: Generator, *, crowned: bool, clear: bool) -> list[Mater
 
 
 def _enamel(rng: Generator) -> Material:
-    backscatter_db, glint_db = rng.triangular(-24, -8, 0), sometimes(rng, 0.4, 48, 68) - 60
+    backscatter_db, glint_db = rng.triangular(-28, -8, 4), sometimes(rng, 0.4, 48, 68) - 60
     return Material(
         Tissue.TOOTH, 1.631, backscatter_db, log_uniform(rng, 0.08, 0.9), rng.uniform(0, 1.5), glint_db
     )

@@ -11,6 +11,8 @@ from pipelines.images import Spacing
 from pipelines.periodontal.simulator.chance import sometimes
 from pipelines.periodontal.vocabulary import Floats
 
+DECADE_DB = {"root": 40, "amplitude": 20, "intensity": 10}  # for a tenfold stored value
+
 
 @dataclass(frozen=True)
 class Scanner:
@@ -28,7 +30,7 @@ class Scanner:
     speckle: float = 1  # 1 is fully developed; averaging lowers it
     haze_db: float = -35  # multiple scattering, relative to the gum's signal
     artefacts: float = 0.5  # how likely each artefact is
-    scale: Literal["log", "amplitude", "intensity"] = "log"
+    scale: Literal["log", "root", "amplitude", "intensity"] = "log"
     black_db: float = -8  # the level stored as 0, over the noise
     headroom_db: float = 8  # the level stored as white, over the gum's signal
     bits: Literal[8, 16] = 8
@@ -57,9 +59,9 @@ class Scanner:
     @property
     def faintest_db(self) -> float:
         """The level under which storage flattens the signal."""
-        white_db = self.snr_db + self.headroom_db
-        step_db = 10 * np.log10(2**self.bits) * (2 if self.scale == "amplitude" else 1)
-        return max(0.0, self.black_db if self.scale == "log" else float(white_db - step_db))
+        if self.scale == "log":
+            return max(0, self.black_db)
+        return max(0, self.snr_db + self.headroom_db - DECADE_DB[self.scale] * float(np.log10(2**self.bits)))
 
     def store(self, level_db: Floats) -> NDArray[Any]:
         """Turn levels over the noise into stored values."""
@@ -67,19 +69,17 @@ class Scanner:
         if self.scale == "log":
             share = (level_db - self.black_db) / (white_db - self.black_db)
         else:
-            share = np.exp(
-                (level_db - white_db) * float(np.log(10) / (20 if self.scale == "amplitude" else 10))
-            )
+            share = np.exp((level_db - white_db) * float(np.log(10) / DECADE_DB[self.scale]))
         return np.asarray((share.clip(0, 1) * (2**self.bits - 1) + 0.5).astype(f"uint{self.bits}"))
 
 
 def random_scanner(rng: Generator, b_scans: int, sweep_mm: float, depth_pitch_mm: float) -> Scanner:
     field_mm, depth_range_mm, snr_db = (
         rng.triangular(5, 7.5, 12),
-        rng.uniform(4, 7),
+        rng.triangular(2.8, 5, 7.5),
         rng.triangular(14, 34, 52),
     )
-    scale = rng.choice(["log", "amplitude", "intensity"], p=[0.6, 0.28, 0.12])
+    scale = rng.choice(["log", *DECADE_DB], p=[0.55, 0.08, 0.27, 0.1])
     return Scanner(
         b_scans=b_scans,
         depth_samples=round(depth_range_mm / depth_pitch_mm),
@@ -89,7 +89,7 @@ def random_scanner(rng: Generator, b_scans: int, sweep_mm: float, depth_pitch_mm
         sweep_mm=sweep_mm,
         snr_db=snr_db,
         roll_off_db_per_mm=rng.triangular(0, 0.5, 3.5),
-        slope_loss_db=sometimes(rng, 0.7, 0, 14),
+        slope_loss_db=sometimes(rng, 0.7, 0, 16),
         glint_db=rng.uniform(-6, 20),
         blur_mm=rng.triangular(0.005, 0.012, 0.045),
         speckle=rng.uniform(0.25, 1),

@@ -32,7 +32,7 @@ class View:
     tops_mm: Floats  # (layers, B-scans, A-lines): optical depth of each layer's top
     materials: list[Material]
     landmarks_mm: Floats  # (B-scans, landmarks, 2): position along the B-scan and optical depth, or NaN
-    distance_mm: Floats  # (B-scans,): gumline to crest along the tooth
+    along_tooth_mm: Floats  # (B-scans, landmarks): on the line down the tooth through the gumline
 
 
 def view_of_site(
@@ -68,8 +68,8 @@ def view_of_site(
         landmarks_mm[:, landmark] = np.column_stack([tip_x, tip_z])
     if site.crowned:
         landmarks_mm[:, Landmark.CEJ] = np.nan
-    gumline_u, crest_u, _ = shape.landmarks_u_mm[:, rows, (u > shape.landmarks_u_mm[0]).argmax(axis=1)]
-    return View(_optical(depths, materials), materials, landmarks_mm, crest_u - gumline_u)
+    along_tooth_mm = shape.landmarks_u_mm[:, rows, (u > shape.landmarks_u_mm[0]).argmax(axis=1)]
+    return View(_optical(depths, materials), materials, landmarks_mm, along_tooth_mm.T)
 
 
 def view_of_other_tissue(rng: Generator, x_mm: Floats, y_mm: Floats) -> View:
@@ -77,7 +77,7 @@ def view_of_other_tissue(rng: Generator, x_mm: Floats, y_mm: Floats) -> View:
     x, y = np.meshgrid(x_mm - x_mm[-1] * rng.uniform(0.3, 0.7), y_mm)
     is_cornea = rng.random() < 0.15
     count = 3 if is_cornea else int(rng.integers(4, 11))
-    thickness = rng.dirichlet(np.full(count, 2.0)) * log_uniform(rng, 0.25, 1.3)
+    thickness = rng.dirichlet(np.full(count, 2.0)) * log_uniform(rng, 0.18, 0.9)
     pit = sometimes(rng, 0.7, 0.4, 1) * np.exp(-(x**2 + y**2) / rng.uniform(0.15, 1.5)) * (not is_cornea)
     curve = rng.uniform(0.04, 0.09) if is_cornea else rng.normal(-0.005, 0.012)
     base = curve * (x**2 + y**2) + rng.normal(0, 0.06) * x + rng.uniform(0, 0.1) * waves(rng, x, y, 7)
@@ -91,7 +91,7 @@ def view_of_other_tissue(rng: Generator, x_mm: Floats, y_mm: Floats) -> View:
     materials.append(AIR if is_cornea or rng.random() < 0.25 else choroid)
     nothing = np.full((len(y_mm), len(Landmark), 2), np.nan)
     tops_mm = _optical(depths - depths.min() + rng.uniform(0.2, 1.2), materials)
-    return View(tops_mm, materials, nothing, nothing[:, 0, 0])
+    return View(tops_mm, materials, nothing, nothing[..., 0])
 
 
 def _optical(depths_mm: Floats, materials: list[Material]) -> Floats:

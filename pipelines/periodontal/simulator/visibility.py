@@ -34,6 +34,7 @@ def visibility(view: View, lighting_db: Floats, scanner: Scanner) -> Floats:
         into_mm = scanner.depth_mm - tops_mm[layer, :, None]
         total_db = (np.abs(change_db) * ((into_mm >= 0) & (into_mm < thickness_mm))).sum(axis=1).mean(axis=1)
         in_field = (x_mm[:, 0] > 0) & (x_mm[:, 0] < scanner.x_mm[-1])
+        in_field &= view.landmarks_mm[:, landmark, 1] < scanner.depth_range_mm - 0.1
         seen[:, landmark] = in_field * ramp(
             total_db * scanner.spacing.depth_mm / thickness_mm, HIDDEN_DB, PLAIN_DB
         )

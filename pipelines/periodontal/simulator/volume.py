@@ -24,7 +24,6 @@ class SimulatedScan:
     scene: Scene
     landmarks_mm: Floats  # (B-scans, landmarks, 2): position and optical depth
     visibility: Floats  # (B-scans, landmarks): 0 for no trace in the picture, 1 for plain to see
-    distance_mm: Floats  # gumline to crest, along the tooth
     view: View
     scanner: Scanner
 
@@ -39,6 +38,11 @@ class SimulatedScan:
     @property
     def cej_mm(self) -> Floats:
         return self.landmarks_mm[:, Landmark.CEJ, 0]
+
+    @property
+    def distance_mm(self) -> Floats:
+        """From the gumline to the crest, along the tooth."""
+        return self.view.along_tooth_mm[:, Landmark.CREST] - self.view.along_tooth_mm[:, Landmark.GUMLINE]
 
     def labels(self, b_scan: int) -> Bytes:
         """The `Tissue` of each sample of a B-scan, whether or not light reaches it."""
@@ -74,14 +78,14 @@ def simulate_any(scanner: Scanner, rng: Generator, scene: Scene = Scene.MOUTH) -
     lighting_db = illumination_db(view, scanner, rng) - 200 * (scene == Scene.NOISE)
     volume = Volume(render(view, lighting_db, scanner, rng), scanner.spacing)
     unseen = np.zeros((scanner.b_scans, len(Landmark)))
-    return SimulatedScan(volume, scene, view.landmarks_mm, unseen, view.distance_mm, view, scanner)
+    return SimulatedScan(volume, scene, view.landmarks_mm, unseen, view, scanner)
 
 
 def _random_site_and_pose(scanner: Scanner, rng: Generator) -> tuple[Site, Pose]:
     site = random_site(rng)
     gumline_at_mm = rng.uniform(0.7, max(1.5, scanner.field_mm - site.distance_mm - 0.3))
-    if rng.random() < 0.13:  # the probe misses the margin, and sees only gum or only tooth
-        gumline_at_mm = rng.choice([rng.uniform(-6, 0), scanner.field_mm + rng.uniform(0, 2)])
+    if rng.random() < 0.15:  # the probe misses the margin, and sees only gum or only tooth
+        gumline_at_mm = rng.choice([rng.uniform(-7, 0), scanner.field_mm + rng.uniform(0, 2)])
     pose = Pose(
         gumline_at_mm=gumline_at_mm,
         off_centre_mm=rng.normal(0, 1.6 if scanner.sweep_mm < 2 else 0.6),
@@ -110,4 +114,4 @@ def _scan_site(site: Site, pose: Pose, scanner: Scanner, rng: Generator, *, clea
         view = replace(view, tops_mm=view.tops_mm[..., ::-1], landmarks_mm=mirrored_mm)
         lighting_db = lighting_db[:, ::-1]
     volume = Volume(render(view, lighting_db, scanner, rng), scanner.spacing)
-    return SimulatedScan(volume, Scene.MOUTH, view.landmarks_mm, seen, view.distance_mm, view, scanner)
+    return SimulatedScan(volume, Scene.MOUTH, view.landmarks_mm, seen, view, scanner)

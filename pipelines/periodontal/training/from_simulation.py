@@ -15,7 +15,7 @@ from pipelines.periodontal.training.loop import Progress, Schedule, mixed_precis
 from pipelines.periodontal.training.loss import slice_loss
 from pipelines.periodontal.training.simulated import PROJECTION_SHAPE, draw_examples, projection_example
 
-SHIPPED_STEPS = 24_000
+SHIPPED_STEPS = 30_000
 BATCH_SIZE = 24
 LEARNING_RATE = 4e-3
 WIDTH_SHARES = {128: 0.25, 160: 0.35, 192: 0.23, 224: 0.12, 256: 0.05}
