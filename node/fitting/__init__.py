@@ -1,0 +1,1 @@
+"""Fitting the periodontal pipeline to a site's scanner, from files on disk."""
