@@ -1,0 +1,20 @@
+"""The one error that users' input raises."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class InputError(Exception):
+    """An input cannot be used. The message is one plain sentence, with what to do about it."""
+
+
+@contextmanager
+def reading(what: str) -> Iterator[None]:
+    """Parsers and decoders fail on damaged files with errors of any type. Give the user one sentence."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        cause = " ".join(str(error).split()).rstrip(".")[:200] or type(error).__name__
+        raise InputError(f"{what} cannot be read ({cause}): export or send it again.") from error

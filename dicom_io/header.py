@@ -1,0 +1,168 @@
+"""Whose image it is, and when and where it was taken: the part of a source that results carry."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime, timezone
+from typing import Any
+
+from pydicom import Dataset
+from pydicom.sr.coding import Code
+from pydicom.valuerep import DA, DT, TM
+
+from dicom_io.codes import HUMAN, coded_tooth
+from dicom_io.elements import text
+from pipelines.teeth import Surface, Tooth, named_surface
+
+UTF_8 = "ISO_IR 192"
+
+# Type 2: present, if only empty. highdicom refuses a source without them.
+_ALWAYS = (
+    "PatientID", "PatientName", "PatientBirthDate", "PatientSex",
+    "StudyID", "StudyDate", "StudyTime", "AccessionNumber", "ReferringPhysicianName",
+)  # fmt: skip
+_IF_PRESENT = (
+    "SOPClassUID", "SOPInstanceUID", "SeriesInstanceUID", "StudyInstanceUID", "Modality",
+    "IssuerOfPatientID", "IssuerOfPatientIDQualifiersSequence", "IssuerOfAccessionNumberSequence",
+    "PatientSpeciesDescription", "PatientSpeciesCodeSequence", "StudyDescription", "TimezoneOffsetFromUTC",
+    "Manufacturer", "ManufacturerModelName", "DeviceSerialNumber", "SoftwareVersions",
+    "Rows", "Columns", "NumberOfFrames",
+    "LossyImageCompression", "LossyImageCompressionRatio", "LossyImageCompressionMethod",
+)  # fmt: skip
+# Type 2C: required of an animal.
+FOR_ANIMALS = (
+    "PatientBreedDescription", "PatientBreedCodeSequence", "BreedRegistrationSequence",
+    "ResponsiblePerson", "ResponsibleOrganization", "PatientSexNeutered",
+)  # fmt: skip
+_HUMAN_WORDS = {"", "human", "homo sapiens"}
+
+
+@dataclass(frozen=True)
+class Patient:
+    """The issuer and the id together name a patient."""
+
+    issuer: str
+    id: str
+
+
+@dataclass(frozen=True)
+class Header:
+    """A source's header, cut down to what results need, and with its invalid values left empty."""
+
+    patient: Patient
+    study_uid: str
+    acquired: str | None  # ISO 8601: a date, or a time with its offset
+    tooth: Tooth | None
+    surface: Surface | None
+    animal: bool
+    instance_number: int  # from 1
+    attributes: dict[str, Any]  # DICOM JSON, and so Unicode whatever the source's character set
+
+    def dataset(self) -> Dataset:
+        """A new copy, to stand in for the source."""
+        dataset = Dataset.from_json(self.attributes)
+        dataset.SpecificCharacterSet = UTF_8
+        return dataset
+
+
+def read_patient(source: Dataset) -> Patient:
+    qualifiers = source.get("IssuerOfPatientIDQualifiersSequence") or [Dataset()]
+    issuer = text(source, "IssuerOfPatientID") or text(qualifiers[0], "UniversalEntityID")
+    return Patient(issuer, text(source, "PatientID"))
+
+
+def read_header(source: Dataset) -> Header:
+    animal = _is_animal(source)
+    kept = Dataset()
+    for keyword in (*_ALWAYS, *_IF_PRESENT, *(FOR_ANIMALS if animal else ())):
+        if keyword in source and not source[keyword].is_empty:
+            kept.add(source[keyword])
+        elif keyword not in _IF_PRESENT:
+            setattr(kept, keyword, None)
+    kept.add_new("PatientSex", "CS", sex if (sex := text(source, "PatientSex")) in ("M", "F", "O") else "")
+    for keyword in ("PatientBirthDate", "StudyDate"):
+        day = _valid_date(text(source, keyword))
+        kept.add_new(keyword, "DA", day.isoformat().replace("-", "") if day else "")
+    kept.add_new("StudyTime", "TM", _valid_time(text(source, "StudyTime")))
+    instance_number = max(1, int(source.get("InstanceNumber") or 1))
+    return Header(
+        read_patient(source),
+        text(source, "StudyInstanceUID"),
+        _acquired(source),
+        _named_tooth(source),
+        _named_surface(source),
+        animal,
+        instance_number,
+        kept.to_json_dict(),
+    )
+
+
+def read_codes(source: Dataset, keyword: str) -> list[Code]:
+    """The codes under `keyword`, at the top level or in the shared Frame Anatomy."""
+    groups = source.get("SharedFunctionalGroupsSequence") or []
+    holders = [source, *(anatomy for group in groups for anatomy in group.get("FrameAnatomySequence") or [])]
+    return [
+        Code(text(item, "CodeValue"), text(item, "CodingSchemeDesignator"), text(item, "CodeMeaning"))
+        for holder in holders
+        for item in holder.get(keyword) or []
+    ]
+
+
+def time_zone(source: Dataset) -> timezone | None:
+    """None stands for the node's own zone."""
+    with suppress(ValueError):
+        offset = datetime.strptime(text(source, "TimezoneOffsetFromUTC"), "%z").utcoffset()
+        return None if offset is None else timezone(offset)
+    return None
+
+
+def _is_animal(source: Dataset) -> bool:
+    if species := read_codes(source, "PatientSpeciesCodeSequence"):
+        return species[0] != HUMAN and species[0].meaning.lower() not in _HUMAN_WORDS
+    return text(source, "PatientSpeciesDescription").lower() not in _HUMAN_WORDS
+
+
+def _named_tooth(source: Dataset) -> Tooth | None:
+    """With several teeth listed, nothing says which one a value belongs to."""
+    teeth = {coded_tooth(code) for code in read_codes(source, "PrimaryAnatomicStructureSequence")}
+    return teeth.pop() if len(teeth) == 1 else None
+
+
+def _named_surface(source: Dataset) -> Surface | None:
+    structures = source.get("PrimaryAnatomicStructureSequence") or []
+    modifiers = [
+        code for each in structures for code in read_codes(each, "PrimaryAnatomicStructureModifierSequence")
+    ]
+    return named_surface(" ".join(code.meaning for code in modifiers))
+
+
+def _valid_date(value: str) -> date | None:
+    with suppress(ValueError):
+        return DA(value)
+    return None
+
+
+def _valid_time(value: str) -> str:
+    value = value.replace(":", "")  # as ACR-NEMA wrote it
+    with suppress(ValueError):
+        TM(value)
+        return value
+    return ""
+
+
+def _acquired(source: Dataset) -> str | None:
+    stamps = [text(source, "AcquisitionDateTime")] + [
+        text(source, f"{event}Date") + _valid_time(text(source, f"{event}Time"))
+        for event in ("Acquisition", "Content", "Series", "Study")
+        if text(source, f"{event}Date")
+    ]
+    for stamp in stamps:
+        if day := _valid_date(stamp[:8]):
+            with suppress(ValueError, OverflowError):
+                if re.match(r"\d{10}", stamp):
+                    moment = DT(stamp)
+                    zone = moment.tzinfo or time_zone(source)
+                    plain = datetime.combine(day, moment.time(), zone)
+                    return (plain if zone else plain.astimezone()).isoformat(timespec="seconds")
+            return day.isoformat()
+    return None

@@ -1,0 +1,94 @@
+"""What every object that Gumline makes has in common: patient, study, identity and origin."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from importlib.metadata import version
+from typing import Any
+
+import highdicom as hd
+from highdicom.coding_schemes import CodingSchemeIdentificationItem
+from pydicom import Dataset
+from pydicom.sr.codedict import codes
+
+from dicom_io.codes import PRIVATE_SCHEME, PRIVATE_SCHEME_UID
+from dicom_io.header import UTF_8, Header, time_zone
+from dicom_io.kinds import MANUFACTURER
+from dicom_io.uids import derive_uid
+from pipelines.findings import Algorithm
+
+VERSION = version("gumline")
+NOT_A_DEVICE = "Gumline is not a cleared medical device."
+
+
+@dataclass(frozen=True)
+class Revision:
+    number: int = 1
+    signed_by: str | None = None
+
+    def __str__(self) -> str:
+        return f"revision {self.number}, {'signed' if self.signed_by else 'unsigned'}"
+
+
+@dataclass(frozen=True)
+class Edition:
+    """One revision of one result."""
+
+    header: Header
+    subject: str  # a word for series names: "plaque"
+    revision: Revision
+    digest: str  # of patient, pixels and findings, so that other content never gets the same UID
+    algorithms: tuple[Algorithm, ...]
+
+    def identity(
+        self, kind: str, series_number: int, *, index: int = 1, one_series_per_visit: bool = False
+    ) -> dict[str, Any]:
+        """The arguments that highdicom's constructors share, for object `index` of a `kind`."""
+        series_scope = (self.header.patient, self.header.study_uid) if one_series_per_visit else self.digest
+        now = datetime.now(time_zone(self.header.dataset()))
+        return {
+            "sop_instance_uid": derive_uid(self.digest, self.revision, kind, index),
+            "series_instance_uid": derive_uid("series", series_scope, self.subject, self.revision, kind),
+            "series_number": series_number,
+            "instance_number": index,
+            "series_description": f"Gumline {self.subject} {kind} ({self.revision})",
+            "content_date": now.date(),
+            "content_time": now.time(),
+            "manufacturer": MANUFACTURER,
+            "manufacturer_model_name": MANUFACTURER,
+            "software_versions": VERSION,
+            "specific_character_set": UTF_8,
+            "contributing_equipment": [_equipment(algorithm) for algorithm in self.algorithms],
+            "coding_schemes": [
+                CodingSchemeIdentificationItem(PRIVATE_SCHEME, name="Gumline", uid=PRIVATE_SCHEME_UID)
+            ],
+        }
+
+    def complete(self, output: hd.SOPClass) -> Dataset:
+        """Add what highdicom leaves out: the issuer, the species and the time zone."""
+        source = self.header.dataset()
+        output.copy_patient_and_study_information(source)
+        if "TimezoneOffsetFromUTC" in source:
+            output.TimezoneOffsetFromUTC = source.TimezoneOffsetFromUTC
+        # These are in the node's zone, not the study's, and Content Date and Time say the same.
+        del output.InstanceCreationDate, output.InstanceCreationTime
+        return output
+
+
+def algorithm_parameters(algorithm: Algorithm) -> dict[str, str]:
+    named = {"model": algorithm.model, "calibration": algorithm.calibration}
+    return {name: value for name, value in named.items() if value}
+
+
+def describe(algorithm: Algorithm) -> str:
+    parameters = (f"{name} {value}" for name, value in algorithm_parameters(algorithm).items())
+    return ", ".join((f"{algorithm.name} {algorithm.version}", *parameters))
+
+
+def _equipment(algorithm: Algorithm) -> hd.ContributingEquipment:
+    return hd.ContributingEquipment(
+        MANUFACTURER,
+        codes.DCM.ProcessingEquipment,
+        manufacturer_model_name=algorithm.name,
+        software_versions=algorithm.version,
+        contribution_description=describe(algorithm),
+    )

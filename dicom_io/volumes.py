@@ -1,0 +1,132 @@
+"""A multi-frame instance, or a series of single frames, to a volume; and labels back to its frames."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydicom import Dataset
+
+from dicom_io.elements import text
+from dicom_io.errors import reading
+from dicom_io.files import check_size, decode
+from dicom_io.geometry import Geometry, read_geometry
+from pipelines.images import Spacing, Volume
+
+DepthAxis = Literal["rows", "columns"]
+
+_UNEVEN_SHARE = 0.5  # of the usual step: a missing frame doubles a step, and rounding changes it far less
+
+
+@dataclass(frozen=True)
+class Stack:
+    """A volume, and how it maps to the frames that it came from."""
+
+    volume: Volume
+    geometry: Geometry
+    order: NDArray[np.intp]  # the stored index of each of the volume's B-scans
+    depth_axis: DepthAxis
+
+    def as_stored(self, labels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        """Labels of the volume, as (frames, rows, columns) of the source."""
+        return _depth_first(_reordered(labels, np.argsort(self.order)), self.depth_axis)
+
+    def in_stored_order(self, values: Sequence[float | None]) -> list[float | None]:
+        return [values[index] for index in np.argsort(self.order)]
+
+
+@dataclass(frozen=True)
+class Disorder:
+    """Why frames do not make one volume."""
+
+    reason: str
+
+
+def sorted_instances(sources: Sequence[Dataset]) -> list[Dataset]:
+    """A series' stored order: it does not depend on the order of arrival or of file names."""
+    with reading("The instance number"):
+        return sorted(
+            sources, key=lambda each: (int(each.get("InstanceNumber") or 0), text(each, "SOPInstanceUID"))
+        )
+
+
+def read_stack(
+    sources: Sequence[Dataset], *, depth_axis: DepthAxis = "rows", spacing: Spacing | None = None
+) -> Stack | Disorder:
+    """`sources` are in stored order. A `spacing` from a device profile outranks theirs."""
+    with reading("The volume's geometry"):
+        if len({(each.Rows, each.Columns, each.BitsStored) for each in sources}) > 1:
+            return Disorder("The B-scans of this series differ in size: send each volume as its own series.")
+        geometry = read_geometry(sources)
+        frame_pixels = sources[0].Rows * sources[0].Columns
+        check_size(frame_pixels, len(sources) * frame_pixels * sources[0].BitsAllocated // 8)
+        if disorder := _disorder(sources, geometry):
+            return disorder
+        parts = [_signal(source) for source in sources]
+    frames = parts[0] if len(parts) == 1 else np.concatenate(parts)
+    order = _spatial_order(geometry.offsets_mm, len(frames))
+    samples = np.ascontiguousarray(_depth_first(_reordered(frames, order), depth_axis))
+    return Stack(Volume(samples, _spacing(geometry, depth_axis, spacing)), geometry, order, depth_axis)
+
+
+def _signal(source: Dataset) -> NDArray[Any]:
+    """Stored values, turned so that more signal is a higher value."""
+    frames = decode(source)
+    if text(source, "PhotometricInterpretation") == "MONOCHROME1":
+        frames = ~frames if source.PixelRepresentation else (2**source.BitsStored - 1) - frames
+    slope, intercept = float(source.get("RescaleSlope") or 1), float(source.get("RescaleIntercept") or 0)
+    return frames if (slope, intercept) == (1, 0) else frames * np.float32(slope) + np.float32(intercept)
+
+
+def _disorder(sources: Sequence[Dataset], geometry: Geometry) -> Disorder | None:
+    series = len(sources) > 1
+    numbers = [each.get("InstanceNumber") for each in sources]
+    stated_count = int(sources[0].get("ImagesInAcquisition") or 0) if series else 0
+    if geometry.offsets_mm is not None:
+        steps = np.diff(np.sort(geometry.offsets_mm))
+    elif not series:
+        return None
+    elif None in numbers or len(set(numbers)) < len(numbers):
+        return Disorder(
+            "The B-scans' order is unknown: export them with positions or distinct instance numbers."
+        )
+    else:
+        steps = np.diff(numbers)
+    if not steps.size:
+        return None
+    if steps.min() <= 0:
+        return Disorder(
+            "Several B-scans have the same position: send each volume by itself, with its positions."
+        )
+    usual_step = np.median(steps) if geometry.offsets_mm is not None else 1
+    if np.abs(steps / usual_step - 1).max() > _UNEVEN_SHARE or len(sources) < stated_count:
+        return Disorder("B-scans are missing from this volume: send all of it again.")
+    return None
+
+
+def _spatial_order(offsets_mm: NDArray[np.float64] | None, count: int) -> NDArray[np.intp]:
+    """Neighbours next to each other, running the way that the source stores them."""
+    if offsets_mm is None:
+        return np.arange(count)
+    return np.argsort(offsets_mm if offsets_mm[-1] >= offsets_mm[0] else -offsets_mm)
+
+
+def _spacing(geometry: Geometry, depth_axis: DepthAxis, given: Spacing | None) -> Spacing | None:
+    offsets, b_scan_mm = geometry.offsets_mm, geometry.step_mm
+    if offsets is not None and len(offsets) > 1:
+        b_scan_mm = float(np.ptp(offsets)) / (len(offsets) - 1)
+    if given:
+        return Spacing(given.depth_mm, given.a_line_mm, given.b_scan_mm or b_scan_mm)
+    if geometry.pixel_spacing_mm is None:
+        return None
+    depth_mm, a_line_mm = geometry.pixel_spacing_mm[:: 1 if depth_axis == "rows" else -1]
+    return Spacing(depth_mm, a_line_mm, b_scan_mm)
+
+
+def _reordered(frames: NDArray[Any], order: NDArray[np.intp]) -> NDArray[Any]:
+    return frames if (np.diff(order) == 1).all() else frames[order]  # a copy of a volume is costly
+
+
+def _depth_first(frames: NDArray[Any], depth_axis: DepthAxis) -> NDArray[Any]:
+    return frames if depth_axis == "rows" else frames.swapaxes(1, 2)

@@ -1,0 +1,48 @@
+"""The pipelines. Each is a folder with a `pipeline` module and a `settings` module."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from types import ModuleType
+
+from pydantic import BaseModel
+
+from pipelines.findings import Concept, Findings, Skip
+from pipelines.images import Context, Image, Photo, Volume
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    name: str
+    title: str
+    takes: type[Image]
+    is_of_named_tooth: Callable[[Concept], bool]  # whether a region lies on the one tooth that a source names
+
+    def analyse(self, image: Image, settings: BaseModel, context: Context) -> Findings | Skip:
+        findings: Findings | Skip = self._module().analyse(image, settings, context)
+        return findings
+
+    def refuse(self, reason: str) -> Findings:
+        """Findings without a number, for an input that cannot even be assembled."""
+        findings: Findings = self._module().refuse(reason)
+        return findings
+
+    def warm_up(self) -> None:
+        self._module().warm_up()
+
+    def _module(self) -> ModuleType:
+        """Imported on first use: loading torch takes seconds."""
+        return import_module(f"pipelines.{self.name}.pipeline")
+
+
+PIPELINES = {
+    pipeline.name: pipeline
+    for pipeline in (
+        Pipeline("periodontal", "Periodontal OCT", Volume, lambda region: True),
+        Pipeline("plaque", "Plaque photo", Photo, lambda region: region.key == "central-tooth"),
+    )
+}
+
+
+def pipeline_for(image_type: type[Image]) -> Pipeline:
+    return next(pipeline for pipeline in PIPELINES.values() if pipeline.takes is image_type)
