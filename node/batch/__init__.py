@@ -1,0 +1,1 @@
+"""`gumline analyze`: files in, a folder of results out."""

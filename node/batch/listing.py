@@ -1,0 +1,118 @@
+"""results.json, results.csv and mouths.csv."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from node.batch.run import Entry
+from node.results import record as names
+from node.results.record import NoResult, ScanRecord
+from node.tables import write_table
+
+RESULTS_JSON, RESULTS_CSV, MOUTHS_CSV = FILE_NAMES = ("results.json", "results.csv", "mouths.csv")
+
+_COLUMNS = (
+    "source", "status", "pipeline", "patient_id", "issuer", "acquired", "tooth", "surface", "disclosed",
+    "measure", "region", "value", "unit", "uncertainty", "reason",
+)  # fmt: skip
+_MOUTH_COLUMNS = ("patient_id", "issuer", "acquired", "disclosed", "mean_bqi", "surfaces", "missing_teeth")
+
+
+def write_listings(entries: Sequence[Entry], out: Path) -> None:
+    listing = [_json_entry(entry, out) for entry in entries]
+    (out / RESULTS_JSON).write_text(json.dumps(listing, indent=1, allow_nan=False), encoding="utf-8")
+    rows = (row for entry in entries for row in _rows(entry))
+    write_table(out / RESULTS_CSV, _COLUMNS, ([row.get(column) for column in _COLUMNS] for row in rows))
+
+    visits = {entry.visit.folder: entry.visit.record for entry in entries if entry.visit}
+    means = [
+        (
+            each.header.patient.id,
+            each.header.patient.issuer,
+            each.header.acquired,
+            mean.disclosed,
+            mean.bqi,
+            mean.surfaces,
+            ", ".join(mean.missing_teeth),
+        )
+        for each in visits.values()
+        for mean in each.mouth_means
+    ]
+    if means:
+        write_table(out / MOUTHS_CSV, _MOUTH_COLUMNS, means)
+    else:
+        (out / MOUTHS_CSV).unlink(missing_ok=True)
+
+
+def _json_entry(entry: Entry, out: Path) -> dict[str, Any]:
+    result = entry.outcome.result
+    listed: dict[str, Any] = {
+        "source": str(entry.item.source),
+        "status": result.status,
+        "reason": result.reason,
+    }
+    if len(entry.item.paths) > 1:
+        listed["sources"] = [str(path) for path in entry.item.paths]
+    listed["files"] = _files(entry, result, out) if isinstance(result, ScanRecord) else {"dicom": []}
+    listed["seconds"] = {
+        "analysis": round(entry.outcome.analysis_seconds, 3),
+        "total": round(entry.seconds, 3),
+    }
+    if isinstance(result, ScanRecord):
+        listed |= {
+            result.pipeline: result.details,
+            "algorithm": asdict(result.algorithm),
+            "caveats": result.caveats,
+        }
+    return listed
+
+
+def _files(entry: Entry, record: ScanRecord, out: Path) -> dict[str, Any]:
+    dicom = [entry.folder / name for name in record.dicom_files]
+    if not entry.item.is_dicom:
+        dicom.insert(0, entry.folder / names.WRAPPED_SOURCE)
+    others = {
+        "fhir": names.BUNDLE,
+        "summary": names.SUMMARY,
+        "labels": names.LABELS,
+        "b_scans": names.B_SCANS,
+    }
+    paths = {key: entry.folder / name for key, name in others.items()}
+    if visit := entry.visit:
+        # The visit's SR holds the photos' values. A volume has its own.
+        shared = (
+            name for name in visit.record.dicom_files if name != names.REPORT or record.is_in_visit_report
+        )
+        dicom += [visit.folder / name for name in shared]
+        paths |= {"pdf": visit.folder / names.PDF, "visit_fhir": visit.folder / names.BUNDLE}
+    return {"dicom": [path.relative_to(out).as_posix() for path in dicom]} | {
+        key: path.relative_to(out).as_posix() for key, path in paths.items() if path.exists()
+    }
+
+
+def _rows(entry: Entry) -> Iterator[dict[str, object]]:
+    result = entry.outcome.result
+    row = {"source": str(entry.item.source), "status": result.status.value}
+    if isinstance(result, NoResult):
+        yield row | {"reason": result.reason}
+        return
+    header = result.header
+    for measurement in result.measurements:
+        tooth = result.tooth_of(measurement)
+        yield row | {
+            "pipeline": result.pipeline,
+            "patient_id": header.patient.id,
+            "issuer": header.patient.issuer,
+            "acquired": header.acquired,
+            "tooth": tooth and str(tooth),
+            "surface": header.surface or result.details.get("surface"),
+            "disclosed": result.details.get("disclosed"),
+            "measure": measurement.measure.key,
+            "region": measurement.region.key,
+            "value": measurement.value,
+            "unit": measurement.measure.unit,
+            "uncertainty": measurement.uncertainty,
+            "reason": measurement.absent_reason,
+        }

@@ -1,0 +1,185 @@
+"""What is known of files that have no header: from a manifest CSV, or from a declared file-name pattern."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import date, datetime
+from pathlib import Path, PureWindowsPath
+from typing import get_args
+
+from dateutil import parser
+
+from dicom_io.errors import InputError
+from dicom_io.wrapping import Subject
+from node.tables import read_table
+from pipelines.plaque.settings import Disclosed
+from pipelines.teeth import Numbering, Surface, Tooth, named_surface, parse_tooth
+
+FIELDS = ("subject", "species", "date", "tooth", "numbering", "surface", "disclosed")
+
+_OTHER_NAMES = {
+    "filename": "file", "path": "file", "image": "file", "photo": "file",
+    "subjectid": "subject", "patient": "subject", "patientid": "subject",
+    "numberingsystem": "numbering", "toothnumber": "tooth",
+}  # fmt: skip
+_NUMBERINGS: dict[str, Numbering] = {name.lower(): name for name in get_args(Numbering)}
+_SPECIES = {"canine": "dog", "feline": "cat", "person": "human", "homo sapiens": "human"}
+_DISCLOSED: dict[str, Disclosed] = {
+    **dict.fromkeys(("yes", "y", "true", "1"), "yes"), **dict.fromkeys(("no", "n", "false", "0"), "no"),
+    "unknown": "unknown",
+}  # fmt: skip
+_BLANKS = ("n/a", "na", "-", "null", "none")
+
+Cells = dict[str, str]
+
+
+@dataclass(frozen=True)
+class Description:
+    subject: Subject
+    disclosed: Disclosed | None
+
+
+class Manifest:
+    """A manifest's cell outranks the pattern, which outranks `defaults`."""
+
+    def __init__(self, table: Path | None, pattern: str | None, defaults: Cells) -> None:
+        self._table, self._defaults = table, defaults
+        self._pattern = _compile(pattern) if pattern else None
+        self._rows: dict[str, list[Cells]] = defaultdict(list)
+        for row in _read_rows(table) if table else ():
+            self._rows[_parts(row["file"])[-1]].append(row)
+
+    def describe(self, path: Path, *, is_dicom: bool = False) -> Description:
+        """Of a DICOM file, only the dye is taken: its header says the rest."""
+        row = self._row(path)
+        if is_dicom:
+            return Description(Subject(), _disclosed((self._defaults | (row or {})).get("disclosed")))
+        if self._table and row is None:
+            raise InputError(f"This file is not listed in {self._table.name}: add a row for it.")
+        named = self._pattern.fullmatch(unicodedata.normalize("NFC", path.stem)) if self._pattern else None
+        if self._pattern and not named:
+            raise InputError("This file's name does not fit --pattern: rename it, or change the pattern.")
+        cells = self._defaults | (named.groupdict() if named else {}) | (row or {})
+        return Description(_subject(cells), _disclosed(cells.get("disclosed")))
+
+    def _row(self, path: Path) -> Cells | None:
+        """The row whose `file` shares the longest ending with the path."""
+        own = _parts(path.absolute().as_posix())
+        rows = (
+            [*self._rows.get(own[-1], ()), *self._rows.get(_parts(path.stem)[-1], ())]
+            if path.suffix
+            else self._rows.get(own[-1], [])
+        )
+        fitting = [
+            (len(folders), row) for row in rows if _ends_with(own[:-1], folders := _parts(row["file"])[:-1])
+        ]
+        best = [row for depth, row in fitting if depth == max(depth for depth, _ in fitting)]
+        if any(row != best[0] for row in best):
+            raise InputError("The manifest has different rows for this file: keep one.")
+        return best[0] if best else None
+
+
+def _parts(name: str) -> tuple[str, ...]:
+    """Either slash, either case, and accents as macOS or Windows compose them."""
+    path = PureWindowsPath(unicodedata.normalize("NFC", name).casefold())
+    return tuple(part for part in path.parts if part not in (path.anchor, "..")) or ("",)
+
+
+def _ends_with(parts: tuple[str, ...], ending: tuple[str, ...]) -> bool:
+    return parts[len(parts) - len(ending) :] == ending
+
+
+def _compile(pattern: str) -> re.Pattern[str]:
+    pieces = re.split(r"\{(\w*)\}", re.sub(r"\.(jpe?g|png|tiff?|npy)$", "", pattern, flags=re.IGNORECASE))
+    names = [name for name in pieces[1::2] if name]
+    if not set(names) <= set(FIELDS) or len(set(names)) < len(names):
+        raise InputError(
+            f"--pattern may use each of {', '.join(f'{{{name}}}' for name in FIELDS)} once, and {{}}."
+        )
+    shapes = {"date": r"\d{8}|\d{1,4}[-.]\d{1,2}[-.]\d{1,4}", "tooth": r"\d{1,3}|[A-Ta-t]"}
+    expressions = (
+        (f"(?P<{piece}>{shapes.get(piece, '.+?')})" if piece else ".+?") if index % 2 else re.escape(piece)
+        for index, piece in enumerate(pieces)
+    )
+    return re.compile("".join(expressions))
+
+
+def _read_rows(table: Path) -> list[Cells]:
+    lines = read_table(table)
+    for index, line in enumerate(lines):  # title rows may come first
+        columns = [_OTHER_NAMES.get(name := re.sub(r"[\W_]", "", cell.lower()), name) for cell in line]
+        if "file" not in columns:
+            continue
+        known = [name for name in columns if name in ("file", *FIELDS)]
+        if len(set(known)) < len(known):
+            raise InputError(f"{table} has two columns with the same meaning: keep one.")
+        if ragged := next((row for row in lines[index + 1 :] if any(row[len(columns) :])), None):
+            raise InputError(f"{table}: the row that starts '{ragged[0]}' has more cells than the header.")
+        rows = (
+            {
+                name: cell
+                for name, cell in zip(columns, row, strict=False)
+                if name in known and cell.lower() not in ("", *_BLANKS)
+            }
+            for row in lines[index + 1 :]
+        )
+        return [row for row in rows if "file" in row]
+    raise InputError(f"{table} needs a header row with a 'file' column, and any of: {', '.join(FIELDS)}.")
+
+
+def _subject(cells: Cells) -> Subject:
+    subject_id = cells.get("subject", "")
+    if len(subject_id) > 64 or "\\" in subject_id or not subject_id.isprintable():
+        raise InputError("A subject's id must be one line of at most 64 characters, without a backslash.")
+    species = cells.get("species", "").lower()
+    species = _SPECIES.get(species, species)
+    tooth = _tooth(cells["tooth"], cells.get("numbering", "")) if "tooth" in cells else None
+    if tooth and (tooth.numbering == "Triadan") != (species not in ("", "human")):
+        raise InputError(
+            "Triadan is for animals, FDI and Universal for people: check the species and the numbering."
+        )
+    taken_on = _date(cells["date"]) if "date" in cells else None
+    return Subject(
+        subject_id, species=species, taken_on=taken_on, tooth=tooth, surface=_surface(cells.get("surface"))
+    )
+
+
+def _tooth(text: str, numbering: str) -> Tooth:
+    if numbering.lower() not in _NUMBERINGS:
+        raise InputError(
+            f"Tooth '{text}' needs its numbering: give FDI, Universal or Triadan, in a column or --numbering."
+        )
+    try:
+        return parse_tooth(text.removesuffix(".0"), _NUMBERINGS[numbering.lower()])  # a spreadsheet's number
+    except ValueError as error:
+        raise InputError(f"{error}: correct it.") from error
+
+
+def _surface(text: str | None) -> Surface | None:
+    if text and not named_surface(text):
+        raise InputError(f"The surface '{text}' is neither buccal nor lingual: correct it.")
+    return named_surface(text or "")
+
+
+def _disclosed(text: str | None) -> Disclosed | None:
+    if text and text.lower() not in _DISCLOSED:
+        raise InputError(f"'{text}' does not say whether the plaque was disclosed: write yes, no or unknown.")
+    return _DISCLOSED[text.lower()] if text else None
+
+
+def _date(text: str) -> date:
+    """Read day first and month first, with different stand-ins for missing parts: the two must agree."""
+    year_first = bool(re.match(r"\d{4}", text))
+    try:
+        readings = {
+            parser.parse(
+                text, default=datetime.fromisoformat(stand_in), dayfirst=day_first and not year_first
+            ).date()
+            for day_first, stand_in in ((False, "2000-01-01"), (True, "2004-03-03"))
+        }
+    except (ValueError, OverflowError):
+        readings = set()
+    if len(readings) != 1 or not re.search(r"(?<!\d)(19|20)\d\d", text):
+        raise InputError(f"The date '{text}' is unclear: write it as year-month-day, such as 2026-03-31.")
+    return readings.pop()

@@ -1,0 +1,114 @@
+"""Analyse items one after another, in a worker, and report each visit."""
+
+import hashlib
+import re
+import shutil
+import time
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from dicom_io.errors import InputError
+from dicom_io.rasters import read_raster
+from dicom_io.wrapping import Subject, wrap
+from node.batch.discovery import Item
+from node.batch.manifest import Manifest
+from node.profiles import Profile
+from node.results.record import WRAPPED_SOURCE, NoResult, ScanRecord, Stored, VisitRecord
+from node.results.scan import Outcome, given_spacing, process_scan
+from node.results.visit import process_visit
+from node.worker import Worker
+from pipelines.findings import Skip, Status
+from pipelines.images import Volume
+
+
+@dataclass
+class Entry:
+    item: Item
+    folder: Path
+    outcome: Outcome
+    seconds: float
+    visit: Stored[VisitRecord] | None = None
+
+
+def analyse_item(worker: Worker, item: Item, number: int, manifest: Manifest, out: Path) -> Entry:
+    started = time.perf_counter()
+    folder = _fresh_folder(out, item.source.stem, item.paths[0].resolve())
+    try:
+        outcome = Outcome(item.verdict) if item.verdict else _analyse(worker, item, number, manifest, folder)
+    except InputError as error:
+        outcome = Outcome(NoResult(Status.ERROR, str(error)))
+    if isinstance(outcome.result, NoResult):
+        shutil.rmtree(folder, ignore_errors=True)
+    return Entry(item, folder, outcome, time.perf_counter() - started)
+
+
+def group_visits(entries: Sequence[Entry]) -> list[list[Entry]]:
+    """By patient and study. Different images under one UID cannot share a report."""
+    visits: dict[Hashable, list[Entry]] = defaultdict(list)
+    contents: dict[str, list[dict[str, str]]] = defaultdict(list)
+    for entry in entries:
+        if isinstance(record := entry.outcome.result, ScanRecord):
+            contents[record.uid].append(record.dicom_files)
+            reuse = contents[record.uid].index(record.dicom_files)
+            visits[record.header.patient, record.header.study_uid, reuse].append(entry)
+    return list(visits.values())
+
+
+def report_visit(worker: Worker, entries: Sequence[Entry], mouth_teeth: Sequence[str], out: Path) -> None:
+    started = time.perf_counter()
+    scans = {
+        record.uid: Stored(record, entry.folder)
+        for entry in entries
+        if isinstance(record := entry.outcome.result, ScanRecord)
+    }
+    folder = _fresh_folder(out, "visit", entries[0].folder.name)
+    try:
+        visit = Stored(worker.run(process_visit, list(scans.values()), mouth_teeth, folder), folder)
+    except InputError as error:
+        for entry in entries:
+            entry.outcome = Outcome(NoResult(Status.ERROR, f"The visit's report could not be made. {error}"))
+        return
+    for entry in entries:
+        entry.visit = visit
+        entry.seconds += (time.perf_counter() - started) / len(entries)
+
+
+def _analyse(worker: Worker, item: Item, number: int, manifest: Manifest, folder: Path) -> Outcome:
+    described = manifest.describe(item.source, is_dicom=item.is_dicom)
+    profile = item.profile
+    if described.disclosed:
+        plaque = profile.plaque.model_copy(update={"disclosed": described.disclosed})
+        profile = profile.model_copy(update={"plaque": plaque})
+    if item.is_dicom:
+        return worker.run(process_scan, item.paths, profile, folder)
+    return worker.run(_process_raster, item.paths, described.subject, number, profile, folder)
+
+
+def _process_raster(
+    paths: Sequence[Path], subject: Subject, number: int, profile: Profile, folder: Path
+) -> Outcome:
+    """Wrap the file as DICOM, so that its results have an instance to refer to."""
+    image = read_raster(paths, declared_oct=profile.expects_oct)
+    if isinstance(image, Skip):
+        return Outcome(NoResult(Status.SKIPPED, image.reason))
+    if isinstance(image, Volume):
+        samples = image.samples if profile.depth_axis == "rows" else image.samples.swapaxes(1, 2)
+        image, profile = (
+            Volume(samples, given_spacing(profile)),
+            profile.model_copy(update={"depth_axis": "rows"}),
+        )
+    folder.mkdir(exist_ok=True)
+    wrap(image, subject, instance_number=number).save_as(folder / WRAPPED_SOURCE, enforce_file_format=True)
+    del image  # it is read back from the file
+    return process_scan([folder / WRAPPED_SOURCE], profile, folder)
+
+
+def _fresh_folder(out: Path, name: str, identity: object) -> Path:
+    """The same input gets the same folder each time, and no file from an earlier run stays in it."""
+    tag = hashlib.sha256(ascii(str(identity)).encode()).hexdigest()[:8]
+    readable = re.sub(r"\W+", "-", name)[:48].strip("-") or "input"
+    folder = out / f"{readable}-{tag}"
+    shutil.rmtree(folder, ignore_errors=True)
+    return folder

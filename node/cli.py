@@ -1,0 +1,31 @@
+"""The `gumline` command."""
+
+import sys
+
+import typer
+
+from dicom_io.errors import InputError
+from node.commands import analyze, demo, operate, serve
+from node.commands.console import console
+
+app = typer.Typer(
+    help="Measures the gumline-to-bone distance in OCT, and plaque in fluorescence photos.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # they can print local variables, and so patient data
+)
+
+for command in (demo.demo, serve.init, serve.serve, analyze.analyze):
+    app.command()(command)
+for operation in (operate.status, operate.retry, operate.send):
+    app.command(rich_help_panel="Operating a node")(operation)
+app.command(rich_help_panel="Fitting it to a site's devices")(demo.simulate)
+
+
+def main() -> None:
+    """A wrong call, or a machine that cannot do what is asked, gets one line and exit status 2."""
+    try:
+        app()
+    except (InputError, OSError) as error:
+        console(stderr=True).print(f"Error: {error}", style="red")
+        sys.exit(2)

@@ -1,0 +1,119 @@
+"""`gumline analyze`."""
+
+import warnings
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.progress import MofNCompleteColumn, Progress
+
+from dicom_io.errors import InputError
+from node.commands.console import console
+
+if TYPE_CHECKING:
+    from node.batch.run import Entry
+    from node.profiles import Profile
+    from node.settings import Site
+
+_STYLES = {"measured": "green", "not_measured": "yellow", "skipped": "dim", "error": "red"}
+
+
+def analyze(
+    paths: Annotated[
+        list[Path], typer.Argument(exists=True, readable=False, metavar="PATH...", help="Files and folders.")
+    ],
+    out: Annotated[Path, typer.Option(file_okay=False, metavar="DIR", help="Where the results go.")],
+    config: Annotated[
+        Path | None, typer.Option("--config", "-c", metavar="FILE", help="A site file, for its profiles.")
+    ] = None,
+    profile: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Use this profile for every input.")
+    ] = None,
+    spacing: Annotated[
+        str | None,
+        typer.Option(
+            metavar="DEPTH,A_LINE[,B_SCAN]", help="OCT spacing in mm; depth as optical path in air."
+        ),
+    ] = None,
+    manifest: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="Subject, date and tooth of files that are not DICOM.")
+    ] = None,
+    pattern: Annotated[
+        str | None, typer.Option(help="The same from file names, such as '{subject}_{date}_{tooth}'.")
+    ] = None,
+    numbering: Annotated[
+        str | None, typer.Option(help="FDI, Universal or Triadan, where no column says.")
+    ] = None,
+    species: Annotated[str | None, typer.Option(help="Such as dog, where no column says.")] = None,
+) -> None:
+    """Analyse DICOM, JPEG, PNG, TIFF and .npy files, with no server."""
+    from node.batch import listing, run
+    from node.batch.discovery import discover
+    from node.batch.manifest import Manifest
+    from node.settings import Site, load_site
+    from node.worker import Worker
+
+    warnings.simplefilter("ignore")  # the DICOM libraries warn of every nonconforming value
+    site = load_site(config) if config else Site()
+    defaults = {name: value for name, value in (("numbering", numbering), ("species", species)) if value}
+    described = Manifest(manifest, pattern, defaults)
+    own_files = [*filter(None, (config, manifest)), *(out / name for name in listing.FILE_NAMES)]
+    items = discover(paths, _profiles(site, profile, spacing), ignored=own_files)
+    if not items:
+        raise InputError("There are no files to analyse in those folders.")
+    out.mkdir(parents=True, exist_ok=True)
+
+    terminal, entries, worker = console(), [], Worker()
+    try:
+        with Progress(
+            *Progress.get_default_columns(), MofNCompleteColumn(), console=terminal, transient=True
+        ) as bar:
+            for number, item in enumerate(bar.track(items, description="Analysing"), start=1):
+                entries.append(run.analyse_item(worker, item, number, described, out))
+                terminal.print(_line(entries[-1]), style=_STYLES[entries[-1].outcome.result.status])
+            for visit in bar.track(run.group_visits(entries), description="Reporting"):
+                run.report_visit(worker, visit, site.mouth.named_teeth(), out)
+    finally:
+        worker.stop()
+        listing.write_listings(entries, out)  # after Ctrl-C too, so that finished work is kept
+
+    counts = Counter(entry.outcome.result.status for entry in entries)
+    totals = ", ".join(f"{count} {status.replace('_', ' ')}" for status, count in counts.items())
+    terminal.print(f"{totals}. See {out / listing.RESULTS_JSON}")
+    raise typer.Exit(1 if "error" in counts else 0)
+
+
+def _profiles(site: "Site", name: str | None, spacing: str | None) -> list["Profile"]:
+    from node.profiles import Profile, SpacingMm
+
+    profiles = [*site.profiles, Profile(name="default")]
+    if name:
+        for_all = dict.fromkeys(("sender", "manufacturer", "model"))
+        profiles = [each.model_copy(update=for_all) for each in site.profiles if each.name == name]
+        if not profiles:
+            raise InputError(
+                f"There is no profile named '{name}': give the site file that has it with --config."
+            )
+    if spacing:
+        try:
+            numbers = spacing.split(",")
+            given = SpacingMm.model_validate(
+                dict(zip(list(SpacingMm.model_fields)[: len(numbers)], numbers, strict=True))
+            )
+        except ValueError as error:
+            raise InputError(
+                "--spacing takes two or three lengths in mm, such as 0.0125,0.032,0.03."
+            ) from error
+        profiles = [each.model_copy(update={"spacing_mm": given}) for each in profiles]
+    return profiles
+
+
+def _line(entry: "Entry") -> str:
+    from dicom_io.summary import format_value
+    from node.results.record import ScanRecord
+
+    result, source = entry.outcome.result, typer.format_filename(entry.item.source)
+    if isinstance(result, ScanRecord) and not result.reason:
+        return f"{source}: {result.label(result.measurements[0])}: {format_value(result.measurements[0])}"
+    return f"{source}: {result.status.replace('_', ' ')}. {result.reason}"

@@ -1,0 +1,94 @@
+"""`gumline status`, `retry` and `send`. They work beside a running node, and never start its jobs."""
+
+import json
+from dataclasses import asdict
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from dicom_io.errors import InputError
+from node.commands.console import DEFAULT_SITE_FILE, SiteFile, console
+
+if TYPE_CHECKING:
+    from node.records.overview import Overview
+
+
+def status(
+    config: SiteFile = DEFAULT_SITE_FILE,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Show what the node has done, and what needs a person."""
+    from node.records.database import open_existing
+    from node.records.overview import read_overview
+    from node.settings import load_site
+
+    site = load_site(config)
+    with open_existing(site.data_dir).reading() as session:
+        overview = read_overview(session, site)
+    console().print(
+        json.dumps(asdict(overview), indent=1) if as_json else "\n".join(describe_overview(overview))
+    )
+
+
+def retry(
+    config: SiteFile = DEFAULT_SITE_FILE,
+    destination: Annotated[str | None, typer.Option(metavar="NAME", help="Only this destination.")] = None,
+) -> None:
+    """Try held and failing deliveries again now."""
+    from node.records.database import open_existing
+    from node.records.outbox import retry_deliveries
+    from node.settings import load_site
+
+    site = load_site(config)
+    if destination and destination not in (each.name for each in site.destinations):
+        raise InputError(f"{config} has no destination named '{destination}'.")
+    with open_existing(site.data_dir).writing() as session:
+        count = retry_deliveries(session, destination)
+    console().print(f"Deliveries to be tried again: {count}.")
+
+
+def send(
+    paths: Annotated[
+        list[Path], typer.Argument(exists=True, dir_okay=False, metavar="FILE...", help="DICOM files.")
+    ],
+    config: SiteFile = DEFAULT_SITE_FILE,
+    sender: Annotated[
+        str | None, typer.Option("--as", metavar="AE_TITLE", help="Default: the first source.")
+    ] = None,
+) -> None:
+    """Push DICOM files to the node, as a scanner would."""
+    from node.delivery.dicom import push_to_node
+    from node.settings import load_site
+
+    failures = push_to_node(paths, load_site(config), sender)
+    for path, failure in failures.items():
+        console(stderr=True).print(f"{path}: {failure.reason}")
+    console().print(f"Sent {len(paths) - len(failures)} of {len(paths)}.")
+    raise typer.Exit(1 if failures else 0)
+
+
+def describe_overview(overview: "Overview") -> list[str]:
+    results = ", ".join(f"{count} {status.replace('_', ' ')}" for status, count in overview.results.items())
+    lines = [
+        f"Received: {overview.received}. In progress: {overview.in_progress}. Results: {results or 'none'}."
+    ]
+    for name, outbox in overview.outboxes.items():
+        lines.append(
+            f"To {name}: {outbox.sent} sent, {outbox.pending} pending, "
+            f"{outbox.awaiting_sign_off} awaiting sign-off, {outbox.held} held."
+        )
+        lines += [f"  {count} × {reason}" for reason, count in outbox.problems.items()]
+    for title, inputs in (
+        ("Held inputs", overview.held_inputs),
+        ("Latest without a number", overview.latest_unmeasured),
+    ):
+        lines += [f"{title}:"] if inputs else []
+        for each in inputs:
+            when = datetime.fromtimestamp(each.received_at, UTC).astimezone()
+            lines.append(
+                f"  Input {each.input_id} from {each.sender}, {when:%Y-%m-%d %H:%M}, "
+                f"{each.status.replace('_', ' ')}: {each.reason}"
+            )
+    return lines

@@ -1,0 +1,161 @@
+"""The job that empties one destination's outbox."""
+
+import json
+import logging
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy.orm import Session
+
+from dicom_io.header import Header
+from dicom_io.transcoding import transcode
+from node.delivery.dicom import open_sender
+from node.fhir.auth import credentials
+from node.fhir.client import DeliveryError, FhirClient
+from node.fhir.filing import file_bundle
+from node.fhir.patients import find_patient
+from node.records.database import Database
+from node.records.outbox import Failure, due_deliveries, settle
+from node.records.revisions import headers_of
+from node.records.tables import Delivery, DeliveryState
+from node.results.record import BUNDLE
+from node.settings import Destination, DicomDestination, FhirDestination, Site
+from node.worker import Worker, WorkerStoppedError
+
+_BATCH = 32  # deliveries to an association: their classes and syntaxes must fit in 128 contexts
+_PAUSE_SECONDS = 1.0
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Parcel:
+    delivery_id: int
+    files: Sequence[Path]
+    headers: Sequence[Header] = ()  # for an EHR: each must confirm the patient
+
+
+_Send = Callable[[_Parcel], Failure | None]
+
+
+class Courier:
+    def __init__(self, site: Site, database: Database, reader: Worker) -> None:
+        self._site, self._database, self._reader = site, database, reader
+        self._destinations = {each.name: each for each in site.destinations}
+        self._credentials = {
+            each.name: credentials(each) for each in site.destinations if each.kind == "fhir"
+        }
+        self._paused_until = dict.fromkeys(self._destinations, 0.0)
+        self._stopping = False
+
+    def stop(self) -> None:
+        self._stopping = True
+
+    def due_destinations(self, session: Session) -> list[str]:
+        return [name for name in self._destinations if self._due(session, name, limit=1)]
+
+    def deliver(self, name: str) -> None:
+        while name in self._destinations and (parcels := self._parcels(self._destinations[name])):
+            with closing(self._attempts(self._destinations[name], parcels)) as attempts:
+                for parcel, failure in attempts:
+                    with self._database.writing() as session:
+                        settle(session, parcel.delivery_id, failure)
+                    _log_attempt(name, parcel, failure)
+                    if failure and failure.passing:  # the rest would most likely fare the same
+                        self._paused_until[name] = time.monotonic() + max(
+                            _PAUSE_SECONDS, failure.wait_seconds
+                        )
+                        return
+
+    def _due(self, session: Session, name: str, limit: int) -> list[Delivery]:
+        if self._stopping or time.monotonic() < self._paused_until[name]:
+            return []
+        return due_deliveries(session, self._destinations[name], limit)
+
+    def _parcels(self, destination: Destination) -> list[_Parcel]:
+        with self._database.reading() as session:
+            return [
+                self._parcel(session, destination, each)
+                for each in self._due(session, destination.name, _BATCH)
+            ]
+
+    def _parcel(self, session: Session, destination: Destination, delivery: Delivery) -> _Parcel:
+        root = self._site.data_dir
+        if delivery.revision is None:
+            assert delivery.input
+            return _Parcel(delivery.id, [root / delivery.input.path])
+        if destination.kind == "dicom":
+            return _Parcel(delivery.id, [root / each.path for each in delivery.revision.outputs])
+        return _Parcel(
+            delivery.id, [root / delivery.revision.folder / BUNDLE], headers_of(session, delivery.revision)
+        )
+
+    def _attempts(
+        self, destination: Destination, parcels: Sequence[_Parcel]
+    ) -> Generator[tuple[_Parcel, Failure | None], None, None]:
+        carrier = (
+            self._to_pacs(destination, parcels) if destination.kind == "dicom" else self._to_ehr(destination)
+        )
+        with carrier as send:
+            for parcel in parcels:
+                if self._stopping or not self._is_pending(parcel):
+                    continue
+                try:
+                    failure = send(parcel)
+                except DeliveryError as error:
+                    failure = error.failure
+                except WorkerStoppedError:
+                    return
+                except Exception as error:  # a peer's answer can be anything; it must not stall the outbox
+                    _log.debug("A delivery failed", exc_info=True)
+                    failure = Failure(
+                        f"The delivery failed unexpectedly ({type(error).__name__}: {error}).", passing=True
+                    )
+                yield parcel, failure
+
+    def _is_pending(self, parcel: _Parcel) -> bool:
+        """A newer revision may have cancelled it while the batch was under way."""
+        with self._database.reading() as session:
+            return session.get_one(Delivery, parcel.delivery_id).state is DeliveryState.PENDING
+
+    @contextmanager
+    def _to_pacs(self, pacs: DicomDestination, parcels: Sequence[_Parcel]) -> Iterator[_Send]:
+        with open_sender(
+            [path for parcel in parcels for path in parcel.files],
+            calling=self._site.dicom.ae_title,
+            called=pacs.ae_title,
+            host=pacs.host,
+            port=pacs.port,
+            transcode=lambda *arguments: self._reader.run(transcode, *arguments),
+        ) as sender:
+
+            def send(parcel: _Parcel) -> Failure | None:
+                # Every file is tried: a PACS that refuses segmentations still gets the summary.
+                failures = [failure for path in parcel.files if (failure := sender.send(path))]
+                return max(failures, key=lambda failure: failure.passing, default=None)
+
+            yield send
+
+    @contextmanager
+    def _to_ehr(self, ehr: FhirDestination) -> Iterator[_Send]:
+        with closing(FhirClient(str(ehr.url), self._credentials[ehr.name])) as client:
+
+            def send(parcel: _Parcel) -> None:
+                patient = find_patient(client, ehr, parcel.headers)
+                file_bundle(client, ehr, json.loads(parcel.files[0].read_bytes()), patient)
+
+            yield send
+
+
+def _log_attempt(name: str, parcel: _Parcel, failure: Failure | None) -> None:
+    """Without the reason, in which a server may quote the patient: `gumline status` shows it."""
+    if failure is None:
+        _log.info("Sent delivery %d to %s", parcel.delivery_id, name)
+    else:
+        outlook = "will be tried again" if failure.passing else "is held"
+        _log.warning(
+            "Delivery %d to %s failed, and %s: see `gumline status`", parcel.delivery_id, name, outlook
+        )

@@ -1,0 +1,1 @@
+"""A node with a small PACS and EHR around it, all on loopback."""

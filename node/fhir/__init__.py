@@ -1,0 +1,1 @@
+"""FHIR R4 resources, and filing them in an EHR."""

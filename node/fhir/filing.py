@@ -1,0 +1,124 @@
+"""File a Bundle's resources in an EHR: no duplicates, and never an older revision over a newer one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from node.fhir.client import DeliveryError, FhirClient, check_status, id_in, identifier_query
+from node.fhir.terminology import REVISION_SYSTEM, Json
+from node.settings import FhirDestination
+
+_TRANSACTION_ENTRIES = 8  # Medplum's limit when they are conditional
+_REQUEST_HEADERS = {"ifNoneExist": "If-None-Exist", "ifMatch": "If-Match"}
+
+
+@dataclass(frozen=True)
+class _Write:
+    full_url: str
+    resource: Json
+    request: Json  # as in a transaction's entry
+
+
+def file_bundle(client: FhirClient, destination: FhirDestination, bundle: Json, patient: str) -> None:
+    """Everything is read before anything is written, so a conflict leaves the EHR as it was."""
+    references: dict[
+        str, str | None
+    ] = {}  # by an entry's URL: the server's reference, or None to leave it out
+    writes = []
+    for entry in bundle["entry"]:
+        url, resource = entry["fullUrl"], entry["resource"]
+        if resource["resourceType"] in destination.omit:
+            references[url] = None
+            continue
+        if "subject" in resource:
+            resource = resource | {"subject": {"reference": patient}}
+        existing = _find_existing(client, resource)
+        if existing:
+            references[url] = f"{resource['resourceType']}/{existing['id']}"
+        if write := _plan(url, resource, existing):
+            writes.append(write)
+
+    size, send = (_TRANSACTION_ENTRIES, _send_together) if destination.transactions else (1, _send_alone)
+    for first in range(0, len(writes), size):
+        batch = [
+            _Write(each.full_url, _resolved(each.resource, references), each.request)
+            for each in writes[first : first + size]
+        ]
+        for write, new_id in zip(batch, send(client, batch), strict=True):
+            if write.full_url not in references:
+                if not new_id:
+                    raise DeliveryError("The server did not say where it stored a resource.", passing=True)
+                references[write.full_url] = f"{write.resource['resourceType']}/{new_id}"
+
+
+def _find_existing(client: FhirClient, resource: Json) -> Json | None:
+    kind = resource["resourceType"]
+    found = client.find(kind, resource["identifier"][0])
+    if "subject" in resource:
+        patient = resource["subject"]["reference"]
+        subjects = (each.get("subject", {}).get("reference", "") for each in found)
+        if any(f"Patient/{id_in(subject)}" != patient for subject in subjects):
+            raise DeliveryError(
+                f"The EHR has this {kind} under another patient: check whose it is.", passing=False
+            )
+    if len(found) > 1 and _revision(resource):
+        raise DeliveryError(f"The EHR has several copies of this {kind}: remove all but one.", passing=False)
+    return found[0] if found else None
+
+
+def _plan(url: str, resource: Json, existing: Json | None) -> _Write | None:
+    kind = resource["resourceType"]
+    if existing is None:
+        create = {"method": "POST", "url": kind, "ifNoneExist": identifier_query(resource["identifier"][0])}
+        return None if resource.get("status") == "entered-in-error" else _Write(url, resource, create)
+    if _revision(existing) >= _revision(resource):
+        return None
+    update = {"method": "PUT", "url": f"{kind}/{existing['id']}"}
+    if version := existing.get("meta", {}).get("versionId"):
+        update["ifMatch"] = f'W/"{version}"'
+    return _Write(url, resource | {"id": existing["id"]}, update)
+
+
+def _revision(resource: Json) -> int:
+    """0 for a Device or an ImagingStudy: they are made once and never changed."""
+    values = (each["value"] for each in resource["identifier"] if each.get("system") == REVISION_SYSTEM)
+    return max((int(value.rpartition("/")[2]) for value in values), default=0)
+
+
+def _resolved(value: Any, references: dict[str, str | None]) -> Any:
+    """A copy in which references to entries are the server's, and those to omitted resources are gone."""
+    if isinstance(value, list):
+        return [item for each in value if (item := _resolved(each, references)) is not None] or None
+    if not isinstance(value, dict):
+        return value
+    if value.get("reference") in references:
+        reference = references[value["reference"]]
+        return reference and {"reference": reference}
+    return {key: item for key, each in value.items() if (item := _resolved(each, references)) is not None}
+
+
+def _send_alone(client: FhirClient, batch: Sequence[_Write]) -> list[str]:
+    (write,) = batch
+    headers = {header: write.request[key] for key, header in _REQUEST_HEADERS.items() if key in write.request}
+    return [
+        client.request(write.request["method"], write.request["url"], write.resource, headers).get("id", "")
+    ]
+
+
+def _send_together(client: FhirClient, batch: Sequence[_Write]) -> list[str]:
+    entries = [
+        {"resource": each.resource, "request": each.request}
+        | ({} if "id" in each.resource else {"fullUrl": each.full_url})
+        for each in batch
+    ]
+    answer = client.request("POST", "", {"resourceType": "Bundle", "type": "transaction", "entry": entries})
+    answers = answer.get("entry", [])
+    if len(answers) != len(batch):
+        raise DeliveryError(
+            "The server did not answer each entry of a transaction: set transactions = false.", passing=False
+        )
+    for each in answers:  # a server that is not atomic reports a failed entry under HTTP 200
+        check_status(int(each["response"]["status"][:3]), each["response"].get("outcome", {}))
+    return [
+        each.get("resource", {}).get("id") or id_in(each["response"].get("location", "")) for each in answers
+    ]

@@ -1,0 +1,48 @@
+"""Device profiles: what DICOM cannot say about a scanner or a camera."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, PositiveFloat
+
+from pipelines.periodontal.settings import Settings as PeriodontalSettings
+from pipelines.plaque.settings import Settings as PlaqueSettings
+
+
+class SpacingMm(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    depth: PositiveFloat  # optical path in air
+    a_line: PositiveFloat
+    b_scan: PositiveFloat | None = None
+
+
+class Profile(BaseModel):
+    """It applies when all of `sender`, `manufacturer` and `model` that it gives match."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    name: str
+    sender: str | None = None
+    manufacturer: str | None = None
+    model: str | None = None
+
+    pipeline: Literal["periodontal", "plaque"] | None = None
+    depth_axis: Literal["rows", "columns"] = "rows"
+    spacing_mm: SpacingMm | None = None
+    periodontal: PeriodontalSettings = PeriodontalSettings()
+    plaque: PlaqueSettings = PlaqueSettings()
+
+    @property
+    def expects_oct(self) -> bool:
+        """Whether a grey picture, which has no header to say so, is a B-scan."""
+        return self.pipeline == "periodontal" or self.spacing_mm is not None
+
+
+def choose_profile(profiles: Iterable[Profile], *, sender: str, manufacturer: str, model: str) -> Profile:
+    """The first that matches, whatever the case of the letters."""
+    for profile in profiles:
+        pairs = ((profile.sender, sender), (profile.manufacturer, manufacturer), (profile.model, model))
+        if all(wanted is None or wanted.strip().casefold() == given.casefold() for wanted, given in pairs):
+            return profile
+    return Profile(name="default")

@@ -1,0 +1,93 @@
+"""Admit a received instance: tell a resend from a conflict, find its visit and result, and forward it."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from dicom_io.kinds import MANUFACTURER, Kind
+from node.records.tables import Delivery, Input, InputState, Output, Result, ResultKind, ResultState, Visit
+from node.results.inspection import Inspection
+from node.results.record import NoResult
+from node.settings import Destination
+
+
+def is_resend(session: Session, received: Input, inspection: Inspection) -> bool:
+    """The node has this instance already, or made it."""
+    same = (Input.sop_uid == received.sop_uid, Input.content_digest == inspection.fingerprint.content)
+    if session.scalar(select(Input.id).where(*same).limit(1)):
+        return True
+    made_here = select(Output.id).where(Output.sop_uid == received.sop_uid).limit(1)
+    return inspection.manufacturer == MANUFACTURER and session.scalar(made_here) is not None
+
+
+def admit(
+    session: Session, received: Input, inspection: Inspection, destinations: Iterable[Destination]
+) -> None:
+    conflict = _conflict(session, received, inspection)
+    received.content_digest, received.pixels_digest = (
+        inspection.fingerprint.content,
+        inspection.fingerprint.pixels,
+    )
+    received.manufacturer, received.model = inspection.manufacturer, inspection.model
+    if conflict:
+        received.state, received.reason = InputState.HELD, conflict
+        return
+
+    visit = _visit(session, inspection)
+    visit.last_received_at = max(visit.last_received_at, received.received_at)
+    route = inspection.route
+    key = inspection.series_uid if route is Kind.B_SCAN else received.sop_uid
+    result = touch_result(session, visit, ResultKind.SCAN, key)
+    if isinstance(route, NoResult):
+        result.state, result.status, result.reason = ResultState.DONE, route.status, route.reason
+    elif route is not Kind.B_SCAN:
+        result.state = ResultState.DUE
+    received.state, received.result_id = InputState.ACCEPTED, result.id
+    session.add_all(
+        Delivery(destination=destination.name, input_id=received.id)
+        for destination in destinations
+        if destination.kind == "dicom" and destination.ae_title != received.sender
+    )
+
+
+def touch_result(session: Session, visit: Visit, kind: ResultKind, key: str) -> Result:
+    """Find or make a result, and have it made afresh when the visit closes."""
+    result = session.scalar(select(Result).where(Result.visit_id == visit.id, Result.key == key))
+    result = result or Result(visit_id=visit.id, kind=kind, key=key, changes=0)
+    result.state, result.changes = ResultState.WAITING, result.changes + 1
+    session.add(result)
+    session.flush()
+    return result
+
+
+def _conflict(session: Session, received: Input, inspection: Inspection) -> str | None:
+    accepted = select(Input.id).where(Input.state == InputState.ACCEPTED).limit(1)
+    if earlier := session.scalar(accepted.where(Input.sop_uid == received.sop_uid)):
+        return f"It reuses the UID of input {earlier} for other content: send it with a new UID."
+    patient = inspection.patient
+    if inspection.fingerprint.pixels and patient.id:
+        elsewhere = (
+            accepted.join(Result)
+            .join(Visit)
+            .where(
+                Input.pixels_digest == inspection.fingerprint.pixels,
+                Visit.patient_id != "",
+                (Visit.patient_id != patient.id) | (Visit.issuer != patient.issuer),
+            )
+        )
+        if earlier := session.scalar(elsewhere):
+            return f"Input {earlier} has the same pixels under another patient: find out whose they are."
+    return None
+
+
+def _visit(session: Session, inspection: Inspection) -> Visit:
+    identity = {
+        "study_uid": inspection.study_uid,
+        "issuer": inspection.patient.issuer,
+        "patient_id": inspection.patient.id,
+    }
+    visit = session.scalar(select(Visit).filter_by(**identity)) or Visit(**identity, last_received_at=0.0)
+    session.add(visit)
+    session.flush()
+    return visit

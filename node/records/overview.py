@@ -1,0 +1,110 @@
+"""What an operator wants to know: how much is in hand, and what needs a person."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, func, select
+from sqlalchemy.orm import Session
+
+from node.records.outbox import is_released
+from node.records.tables import (
+    Base,
+    Delivery,
+    DeliveryState,
+    Input,
+    InputState,
+    Result,
+    ResultKind,
+    ResultState,
+)
+from node.settings import Destination, Site
+
+_LISTED = 20
+
+
+@dataclass(frozen=True)
+class Outbox:
+    sent: int
+    pending: int
+    awaiting_sign_off: int
+    held: int
+    problems: dict[str, int]  # each reason, and how many deliveries it stops
+
+
+@dataclass(frozen=True)
+class Unmeasured:
+    input_id: int
+    sender: str
+    received_at: float
+    file: str
+    status: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Overview:
+    received: int
+    in_progress: int  # inputs and results, open visits' reports among them
+    results: dict[str, int]  # by status
+    outboxes: dict[str, Outbox]
+    held_inputs: list[Unmeasured]
+    latest_unmeasured: list[Unmeasured]
+
+    @property
+    def is_idle(self) -> bool:
+        return not self.in_progress and not any(outbox.pending for outbox in self.outboxes.values())
+
+
+def read_overview(session: Session, site: Site) -> Overview:
+    by_status = select(Result.status, func.count()).where(Result.status.is_not(None)).group_by(Result.status)
+    held = select(Input).where(Input.state == InputState.HELD).order_by(Input.id)
+    unmeasured = select(Result).where(Result.reason.is_not(None)).order_by(Result.id.desc()).limit(_LISTED)
+    return Overview(
+        received=_count(session, Input),
+        in_progress=_count(session, Input, Input.state == InputState.RECEIVED)
+        + _count(session, Result, Result.state.in_((ResultState.WAITING, ResultState.DUE))),
+        results={str(status): count for status, count in session.execute(by_status)},
+        outboxes={destination.name: _outbox(session, destination) for destination in site.destinations},
+        held_inputs=[_listed(each, each.state, each.reason) for each in session.scalars(held)],
+        latest_unmeasured=[
+            _listed(_first_input(session, each), each.status, each.reason)
+            for each in session.scalars(unmeasured)
+        ],
+    )
+
+
+def _outbox(session: Session, destination: Destination) -> Outbox:
+    here = Delivery.destination == destination.name
+    pending = (here, Delivery.state == DeliveryState.PENDING)
+    stuck = (
+        here,
+        Delivery.state.in_((DeliveryState.PENDING, DeliveryState.HELD)),
+        Delivery.reason.is_not(None),
+    )
+    reasons = (
+        select(Delivery.reason, func.count())
+        .where(*stuck)
+        .group_by(Delivery.reason)
+        .order_by(func.count().desc())
+    )
+    return Outbox(
+        sent=_count(session, Delivery, here, Delivery.state == DeliveryState.SENT),
+        pending=_count(session, Delivery, *pending, is_released(destination)),
+        awaiting_sign_off=_count(session, Delivery, *pending, ~is_released(destination)),
+        held=_count(session, Delivery, here, Delivery.state == DeliveryState.HELD),
+        problems={str(reason): count for reason, count in session.execute(reasons.limit(_LISTED))},
+    )
+
+
+def _first_input(session: Session, result: Result) -> Input:
+    own = Result.visit_id == result.visit_id if result.kind is ResultKind.VISIT else Result.id == result.id
+    return session.scalars(select(Input).join(Result).where(own).order_by(Input.id).limit(1)).one()
+
+
+def _listed(received: Input, status: str | None, reason: str | None) -> Unmeasured:
+    return Unmeasured(
+        received.id, received.sender, received.received_at, received.path, status or "", reason or ""
+    )
+
+
+def _count(session: Session, table: type[Base], *conditions: ColumnElement[bool]) -> int:
+    return session.scalars(select(func.count()).select_from(table).where(*conditions)).one()

@@ -1,0 +1,79 @@
+"""Records to rows and back."""
+
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from pydantic import TypeAdapter
+from pydantic_core import to_jsonable_python
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session
+
+from dicom_io.header import Header
+from node.records.intake import touch_result
+from node.records.tables import Delivery, DeliveryState, Output, Result, ResultKind, Revision
+from node.results.record import Record, RecordT, ScanRecord, Stored, VisitRecord
+from node.settings import Destination
+
+_SCAN, _VISIT = TypeAdapter(ScanRecord), TypeAdapter(VisitRecord)
+
+
+def add_revision(
+    session: Session, result: Result, record: Record, folder: Path, destinations: Iterable[Destination]
+) -> None:
+    """Record a revision whose files are in `folder`, and put it in the outbox in place of older ones."""
+    # The visit's report quotes this result, so it is out of date too.
+    outdated = (
+        Result.visit_id == result.visit_id,
+        (Result.id == result.id) | (Result.kind == ResultKind.VISIT),
+    )
+    older = select(Revision.id).join(Result).where(*outdated)
+    unsent = Delivery.state.in_((DeliveryState.PENDING, DeliveryState.HELD))
+    session.execute(
+        update(Delivery).where(Delivery.revision_id.in_(older), unsent).values(state=DeliveryState.CANCELLED)
+    )
+
+    revision = Revision(
+        result_id=result.id,
+        number=record.revision.number,
+        created_at=time.time(),
+        signed_by=record.revision.signed_by,
+        folder=folder.as_posix(),
+        record=to_jsonable_python(record),
+        outputs=[
+            Output(sop_uid=uid, path=(folder / name).as_posix()) for name, uid in record.dicom_files.items()
+        ],
+    )
+    session.add(revision)
+    session.add_all(Delivery(destination=destination.name, revision=revision) for destination in destinations)
+    if result.kind is ResultKind.SCAN:
+        touch_result(session, result.visit, ResultKind.VISIT, key="")
+
+
+def latest_scan(result: Result, data_dir: Path) -> Stored[ScanRecord] | None:
+    return _latest(result, data_dir, _SCAN)
+
+
+def latest_visit(result: Result, data_dir: Path) -> Stored[VisitRecord] | None:
+    return _latest(result, data_dir, _VISIT)
+
+
+def scans_of_visit(session: Session, visit_id: int, data_dir: Path) -> list[Stored[ScanRecord]]:
+    results = session.scalars(
+        select(Result).where(Result.visit_id == visit_id, Result.kind == ResultKind.SCAN)
+    )
+    return [scan for result in results if (scan := latest_scan(result, data_dir))]
+
+
+def headers_of(session: Session, revision: Revision) -> list[Header]:
+    """Of each scan whose values the revision holds."""
+    if revision.result.kind is ResultKind.VISIT:
+        return [scan.record.header for scan in scans_of_visit(session, revision.result.visit_id, Path())]
+    return [_SCAN.validate_python(revision.record).header]
+
+
+def _latest(result: Result, data_dir: Path, adapter: TypeAdapter[RecordT]) -> Stored[RecordT] | None:
+    if not result.revisions:
+        return None
+    revision = result.revisions[-1]
+    return Stored(adapter.validate_python(revision.record), data_dir / revision.folder)

@@ -1,0 +1,44 @@
+"""When a visit closes."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from node.records.tables import Input, InputState, Result, ResultKind, ResultState, Visit
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """What the receiver knows and the tables do not."""
+
+    quiet_until: float  # now, or when the oldest unfinished instance began to arrive
+    open_input_ids: Collection[int]  # the last input of each association that is still open
+
+
+def closing_results(session: Session, traffic: Traffic, quiet_seconds: float) -> list[Result]:
+    """The waiting results of visits that have been quiet for long enough.
+
+    An instance that is arriving, or has not been looked at, could belong to any visit, so it stops the
+    clock at the moment it began. Later ones do not, or a busy node would never close a visit.
+    """
+    unseen_since = session.scalar(select(func.min(Input.began_at)).where(Input.state == InputState.RECEIVED))
+    quiet_until = min(traffic.quiet_until, unseen_since or traffic.quiet_until)
+    in_transfer = select(Result.visit_id).join(Input).where(Input.id.in_(traffic.open_input_ids))
+    in_analysis = select(Result.visit_id).where(Result.state == ResultState.DUE)
+    waiting = session.scalars(
+        select(Result)
+        .join(Visit)
+        .where(
+            Result.state == ResultState.WAITING,
+            Visit.last_received_at + quiet_seconds <= quiet_until,
+            Visit.id.not_in(in_transfer),
+            Visit.id.not_in(in_analysis),
+        )
+    ).all()
+    # A visit's report waits for its series of B-scans.
+    with_series = {result.visit_id for result in waiting if result.kind is ResultKind.SCAN}
+    return [
+        result for result in waiting if result.kind is ResultKind.SCAN or result.visit_id not in with_series
+    ]

@@ -1,0 +1,67 @@
+"""A first look at an instance: whose it is, which way it goes, and whether it has been seen before."""
+
+import hashlib
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydicom import Dataset
+
+from dicom_io.elements import text
+from dicom_io.errors import InputError, reading
+from dicom_io.files import read_dataset
+from dicom_io.fingerprint import Fingerprint, fingerprint_image, fingerprint_other
+from dicom_io.header import Patient, read_patient
+from dicom_io.kinds import Kind, kind_of
+from node.profiles import Profile, choose_profile
+from node.results.record import NoResult
+from pipelines.findings import Skip, Status
+
+
+@dataclass(frozen=True)
+class Inspection:
+    route: Kind | NoResult
+    fingerprint: Fingerprint
+    patient: Patient
+    study_uid: str = ""
+    series_uid: str = ""
+    manufacturer: str = ""
+    model: str = ""
+
+
+def profile_of(source: Dataset, profiles: Iterable[Profile], sender: str) -> Profile:
+    manufacturer, model = text(source, "Manufacturer"), text(source, "ManufacturerModelName")
+    return choose_profile(profiles, sender=sender, manufacturer=manufacturer, model=model)
+
+
+def route(source: Dataset, profile: Profile) -> Kind | NoResult:
+    kind = kind_of(source, declared_oct=profile.pipeline == "periodontal")
+    return NoResult(Status.SKIPPED, kind.reason) if isinstance(kind, Skip) else kind
+
+
+def inspect_instance(path: Path, profiles: Iterable[Profile], sender: str) -> Inspection:
+    source = read_dataset(path)
+    with reading("The DICOM header"):
+        way = route(source, profile_of(source, profiles, sender))
+        keywords = ("StudyInstanceUID", "SeriesInstanceUID", "Manufacturer", "ManufacturerModelName")
+        return Inspection(
+            way, _fingerprint(source, way), read_patient(source), *(text(source, each) for each in keywords)
+        )
+
+
+def unreadable(path: Path, error: InputError) -> Inspection:
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    return Inspection(NoResult(Status.ERROR, str(error)), Fingerprint(digest, None), Patient("", ""))
+
+
+def _fingerprint(source: Dataset, way: Kind | NoResult) -> Fingerprint:
+    if isinstance(way, Kind):
+        with suppress(InputError):  # the analysis reports it, for the whole of a series
+            return fingerprint_image(source)
+    return fingerprint_other(source)
+
+
+def warm_up() -> None:
+    """A worker imports this module, and the DICOM libraries with it, to make the call."""

@@ -1,0 +1,102 @@
+"""A revision of a result, as it is stored. Every output is made from one of these."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from dicom_io.header import Header
+from dicom_io.outputs import Revision
+from dicom_io.uids import derive_uuid
+from pipelines.findings import Algorithm, Measurement, Status
+from pipelines.images import Photo
+from pipelines.plaque.mouth import MouthMean
+from pipelines.registry import PIPELINES
+from pipelines.teeth import Tooth
+
+# Files in a revision's folder.
+BUNDLE = "bundle.json"
+SUMMARY = "summary.png"
+PREVIEW = "preview.jpg"
+WRAPPED_SOURCE = "source.dcm"
+B_SCANS = "b-scans.csv"
+LABELS = "labels.png"
+REPORT = "report.dcm"
+PDF = "visit.pdf"
+
+
+def per_b_scan(details: dict[str, Any]) -> dict[str, list[float | None]]:
+    """The details that have a value for each B-scan."""
+    return {
+        key: value
+        for key, value in details.items()
+        if key.endswith("_mm") and isinstance(value, list) and value
+    }
+
+
+@dataclass(frozen=True)
+class Record:
+    uid: str  # of the result: the same in all its revisions
+    revision: Revision
+    header: Header
+    dicom_files: dict[str, str]  # each file's name and SOP Instance UID, in the order to send them
+
+
+@dataclass(frozen=True)
+class ScanRecord(Record):
+    """The findings in a volume or a photo."""
+
+    pipeline: str
+    algorithm: Algorithm
+    measurements: tuple[Measurement, ...]  # the headline first
+    dropped: tuple[Measurement, ...]  # in an earlier revision, and not in this one
+    caveats: tuple[str, ...]
+    details: dict[str, Any]
+
+    @property
+    def status(self) -> Status:
+        return Status.NOT_MEASURED if self.measurements[0].value is None else Status.MEASURED
+
+    @property
+    def reason(self) -> str | None:
+        return self.measurements[0].absent_reason
+
+    @property
+    def is_in_visit_report(self) -> bool:
+        """Photos share one SR. A volume gets its own, at once."""
+        return PIPELINES[self.pipeline].takes is Photo
+
+    def measurement_uid(self, measurement: Measurement) -> str:
+        """Neither a revision nor a new tooth number changes it."""
+        return str(derive_uuid(self.uid, measurement.region.key, measurement.measure.key))
+
+    def tooth_of(self, measurement: Measurement) -> Tooth | None:
+        return self.header.tooth if PIPELINES[self.pipeline].is_of_named_tooth(measurement.region) else None
+
+    def label(self, measurement: Measurement) -> str:
+        tooth = self.tooth_of(measurement)
+        label = f"{measurement.measure.name}, {measurement.region.name}"
+        return f"{label} ({tooth})" if tooth and str(tooth) not in label else label
+
+
+@dataclass(frozen=True)
+class VisitRecord(Record):
+    mouth_means: tuple[MouthMean, ...]
+
+
+RecordT = TypeVar("RecordT", bound=Record, covariant=True)
+
+
+@dataclass(frozen=True)
+class Stored(Generic[RecordT]):
+    """A revision, and the folder that holds its files."""
+
+    record: RecordT
+    folder: Path
+
+
+@dataclass(frozen=True)
+class NoResult:
+    """An input that is not ours, or is unreadable."""
+
+    status: Status
+    reason: str

@@ -1,0 +1,1 @@
+"""The running node: receiver, jobs and web server."""

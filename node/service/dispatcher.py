@@ -1,0 +1,87 @@
+"""Turn rows that are due into jobs. After a crash, the same loop finds whatever was left undone."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from sqlalchemy import select
+
+from node.delivery.courier import Courier
+from node.records.database import Database
+from node.records.tables import Input, InputState, Result, ResultState
+from node.records.visits import Traffic, closing_results
+from node.service import jobs
+from node.service.jobs import Job
+
+_LOOK_SECONDS = 0.25  # for what time alone makes due; anything else wakes the loop
+_REST_SECONDS = 0.02  # between rounds, so that a burst of instances is not slowed by a round for each
+_SWEEP_SECONDS = 30
+_QUEUED_AHEAD = 64
+
+_log = logging.getLogger(__name__)
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        database: Database,
+        courier: Courier,
+        traffic: Callable[[], Traffic],
+        quiet_seconds: float,
+        changed: threading.Event,
+    ) -> None:
+        self._database, self._courier, self._traffic = database, courier, traffic
+        self._quiet_seconds, self._changed = quiet_seconds, changed
+        self._stopping = threading.Event()
+        self._enqueued: set[tuple[Job, str, int]] = set()
+        self._next_sweep = 0.0
+        self._thread = threading.Thread(target=self._run, name="dispatcher", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._changed.set()
+        self._thread.join()
+
+    def _run(self) -> None:
+        while not self._stopping.wait(_REST_SECONDS):
+            self._changed.clear()
+            try:
+                self._close_visits()
+                self._enqueue_due()
+            except Exception:  # such as a full disk: the rows stay due
+                _log.exception("Could not dispatch jobs")
+                self._stopping.wait(5)
+            self._changed.wait(_LOOK_SECONDS)
+
+    def _close_visits(self) -> None:
+        with self._database.reading() as session:
+            if not closing_results(session, self._traffic(), self._quiet_seconds):
+                return
+        with self._database.writing() as session:
+            for result in closing_results(session, self._traffic(), self._quiet_seconds):
+                result.state = ResultState.DUE
+
+    def _enqueue_due(self) -> None:
+        if time.monotonic() > self._next_sweep:
+            jobs.forget_finished()
+            self._enqueued.clear()
+            self._next_sweep = time.monotonic() + _SWEEP_SECONDS
+        received = select(Input.id).where(Input.state == InputState.RECEIVED).order_by(Input.id)
+        results = select(Result.id, Result.changes).where(Result.state == ResultState.DUE).order_by(Result.id)
+        with self._database.reading() as session:
+            due = [(Job.ADMIT, str(key), 0) for key in session.scalars(received.limit(_QUEUED_AHEAD))]
+            due += [
+                (Job.ANALYSE, str(key), changes)
+                for key, changes in session.execute(results.limit(_QUEUED_AHEAD))
+            ]
+            destinations = self._courier.due_destinations(session)
+        for job in due:
+            if job not in self._enqueued:
+                jobs.enqueue_once(*job)
+        self._enqueued = set(due)
+        for name in destinations:
+            jobs.enqueue_unless_active(Job.DELIVER, name)

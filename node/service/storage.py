@@ -1,0 +1,60 @@
+"""The data folder. A file is on the disk before any row names it."""
+
+import os
+import shutil
+import uuid
+from datetime import UTC, datetime
+from pathlib import Path
+
+RESERVE_BYTES = 512 * 2**20  # for results and the database; below it, nothing more is accepted
+
+
+class Storage:
+    def __init__(self, data_dir: Path) -> None:
+        self.root = data_dir
+        self.incoming = (
+            data_dir / "incoming"
+        )  # on the same file system as the originals, so that a move is atomic
+
+    def clear_incoming(self) -> None:
+        """What is here was never acknowledged."""
+        shutil.rmtree(self.incoming, ignore_errors=True)
+        self.incoming.mkdir()
+
+    def has_room(self) -> bool:
+        return shutil.disk_usage(self.root).free > RESERVE_BYTES
+
+    def keep_original(self, arrived: Path) -> Path:
+        """Its name is the node's own: a sender's UID is not to be trusted in a path."""
+        relative = Path("originals", f"{datetime.now(UTC):%Y-%m-%d}", f"{uuid.uuid4()}.dcm")
+        _sync(arrived)
+        self._make_folder(relative.parent)
+        arrived.rename(self.root / relative)
+        _sync(self.root / relative.parent)
+        return relative
+
+    def new_revision_folder(self, result_id: int, number: int) -> Path:
+        """Anything in it is from an attempt that was never recorded, and so never sent."""
+        relative = Path("results", str(result_id // 1000), f"{result_id}-{number}")
+        shutil.rmtree(self.root / relative, ignore_errors=True)
+        self._make_folder(relative.parent)
+        return relative
+
+    def sync_folder(self, relative: Path) -> None:
+        folder = self.root / relative
+        for path in (*folder.iterdir(), folder, folder.parent):
+            _sync(path)
+
+    def _make_folder(self, relative: Path) -> None:
+        if not (self.root / relative).is_dir():
+            (self.root / relative).mkdir(parents=True, exist_ok=True)
+            for parent in relative.parents:
+                _sync(self.root / parent)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

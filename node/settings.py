@@ -1,0 +1,158 @@
+"""The site file."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    HttpUrl,
+    IPvAnyAddress,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
+from pydantic_core import ErrorDetails
+
+from dicom_io.errors import InputError
+from node.profiles import Profile
+from pipelines.paths import SitePath
+from pipelines.teeth import Numbering, parse_tooth
+
+# PS3.5 table 6.2-1: up to 16 ASCII characters, without a backslash or control characters.
+AeTitle = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=16, pattern=r"^[ -\[\]-~]+$")
+]
+Port = Annotated[int, Field(ge=1, le=65535)]
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=64)]
+Release = Literal["preliminary", "reviewed"]
+OptionalResource = Literal["Device", "DiagnosticReport", "ImagingStudy", "Observation"]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True)
+
+
+class DicomListener(Table):
+    host: str = "127.0.0.1"
+    port: Port = 11112
+    ae_title: AeTitle = "GUMLINE"
+
+
+class WebListener(Table):
+    host: str = "127.0.0.1"
+    port: Port = 8080
+
+
+class Source(Table):
+    ae_title: AeTitle
+    address: IPvAnyAddress | None = None
+
+
+class DicomDestination(Table):
+    name: Name
+    kind: Literal["dicom"]
+    ae_title: AeTitle
+    host: str
+    port: Port
+    release: Release = "preliminary"
+
+
+class SmartClient(Table):
+    """SMART Backend Services."""
+
+    client_id: str
+    private_key_file: SitePath
+    key_id: str
+    scope: str = "system/*.cruds"
+
+
+class FhirDestination(Table):
+    name: Name
+    kind: Literal["fhir"]
+    url: HttpUrl
+    patient_id_system: str | None = None  # for ids that name no issuer
+    issuers: dict[str, str] = Field(default_factory=dict)  # DICOM issuer to FHIR identifier system
+    release: Release = "reviewed"
+    transactions: bool = False
+    omit: frozenset[OptionalResource] = frozenset()  # resource types that the server cannot store
+    token_file: SitePath | None = None
+    smart: SmartClient | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not self.patient_id_system and not self.issuers:
+            raise ValueError("give patient_id_system or issuers, or no patient can be found")
+        if self.token_file and self.smart:
+            raise ValueError("give token_file or smart, not both")
+        return self
+
+
+Destination = Annotated[DicomDestination | FhirDestination, Field(discriminator="kind")]
+
+
+class Mouth(Table):
+    """The teeth over which a visit's mean BQI is taken."""
+
+    numbering: Numbering
+    teeth: tuple[int | str, ...]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        self.named_teeth()
+        return self
+
+    def named_teeth(self) -> tuple[str, ...]:
+        return tuple(str(parse_tooth(str(tooth), self.numbering)) for tooth in self.teeth)
+
+
+class Site(Table):
+    data_dir: SitePath = Path("data")
+    quiet_seconds: float = Field(default=30, ge=0)
+    dicom: DicomListener = DicomListener()
+    web: WebListener = WebListener()
+    sources: tuple[Source, ...] = ()
+    destinations: tuple[Destination, ...] = ()
+    profiles: tuple[Profile, ...] = ()
+    mouth: Mouth = Mouth(numbering="FDI", teeth=())  # none chosen: all that were photographed
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        for table, entries in (("destinations", self.destinations), ("profiles", self.profiles)):
+            names = [entry.name for entry in entries]
+            if repeated := next((name for name in names if names.count(name) > 1), None):
+                raise ValueError(f"two {table} are named '{repeated}'")
+        return self
+
+
+def load_site(path: Path) -> Site:
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return Site.model_validate(values, context={"site_folder": path.absolute().parent})
+    except OSError as error:
+        raise InputError(
+            f"{path} cannot be read: {error.strerror}. `gumline init` writes a site file."
+        ) from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text: save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{path} is not valid TOML: {error}. Use straight quotes, and single ones around a Windows path."
+        ) from error
+    except ValidationError as error:
+        raise InputError(f"{path}: {'; '.join(map(_explain, error.errors()))}.") from error
+
+
+def _explain(error: ErrorDetails) -> str:
+    key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in error["loc"]).lstrip(
+        "."
+    )
+    key = key.replace("].dicom", "]").replace("].fhir", "]")  # pydantic names the kind, which is no key
+    if error["type"] == "extra_forbidden":
+        return f"unknown key '{key}'"
+    if error["type"] == "missing":
+        return f"the key '{key}' is missing"
+    message = error["msg"].removeprefix("Value error, ")
+    return f"'{key}': {message}" if key else message

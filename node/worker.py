@@ -1,0 +1,94 @@
+"""A warm process for work on pixels: a crash or a hang there costs one input, never the caller."""
+
+import logging
+import multiprocessing
+import os
+import signal
+import threading
+import warnings
+from collections.abc import Callable
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
+from typing import ParamSpec, TypeVar
+
+from dicom_io.errors import InputError
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+TIME_LIMIT_SECONDS = 600
+_TRIES = 3
+_log = logging.getLogger(__name__)
+
+
+class WorkerStoppedError(Exception):
+    """The work was cut short on purpose, and says nothing about the input."""
+
+
+class Worker:
+    """Runs one call at a time."""
+
+    def __init__(
+        self, warm_up: Callable[[], None] | None = None, time_limit_seconds: float = TIME_LIMIT_SECONDS
+    ) -> None:
+        self._warm_up, self._time_limit_seconds = warm_up, time_limit_seconds
+        self._turn = threading.Lock()
+        self._stopped = False
+        self._start()
+
+    def run(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Raises InputError if the input defeats the function, and OSError if the machine does."""
+        with self._turn:
+            for _ in range(_TRIES):
+                if self._stopped:
+                    raise WorkerStoppedError
+                try:
+                    return self._pool.submit(function, *args, **kwargs).result(self._time_limit_seconds)
+                except (BrokenProcessPool, TimeoutError):
+                    self._kill()
+                    if self._stopped:
+                        raise WorkerStoppedError from None
+                    self._start()
+                except (InputError, OSError):
+                    raise
+                except Exception as error:
+                    _log.debug("The worker failed", exc_info=True)  # the text may quote patient data
+                    raise InputError(
+                        f"Gumline failed on this input ({type(error).__name__}: {error}): please report it."
+                    ) from error
+        raise InputError(
+            f"This input crashed or hung the analysis {_TRIES} times: export it again, or report it."
+        )
+
+    def stop(self) -> None:
+        self._stopped = True
+        self._kill()
+
+    def _start(self) -> None:
+        self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _prepare_process)
+        self._pid: Future[int] = self._pool.submit(os.getpid)
+        if self._warm_up:
+            self._pool.submit(self._warm_up)
+
+    def _kill(self) -> None:
+        with suppress(BrokenProcessPool, ProcessLookupError):
+            pid = self._pid.result()
+            if pid in (child.pid for child in multiprocessing.active_children()):
+                os.kill(pid, signal.SIGKILL)
+        self._pool.shutdown(cancel_futures=True)
+
+
+def _prepare_process() -> None:
+    for stop_signal in (signal.SIGINT, signal.SIGTERM):  # sent to the whole group, but the parent decides
+        signal.signal(stop_signal, signal.SIG_IGN)
+    # The DICOM libraries warn of every nonconforming value, and quote it.
+    warnings.simplefilter("ignore")
+    logging.disable(logging.CRITICAL)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
