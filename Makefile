@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: demo install test test-full bench
+
+demo: install
+	$(BIN)/gumline demo
+
+install: .venv/installed
+
+test: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -m "not (interop or packaging or eval_data)"
+
+test-full: .venv/installed-dev
+	PYTHON=$(PYTHON) tests/interop/install-peers
+	tests/interop/isolated $(BIN)/pytest -m "interop $(if $(GUMLINE_EVAL_DATA),or,and not) eval_data"
+	$(BIN)/pytest -m packaging
+
+bench: .venv/installed-dev
+	$(PIP) --editable ".[bench]"
+	PYTHON=$(PYTHON) tests/interop/install-peers
+	for name in periodontal plaque node; do tests/interop/isolated $(BIN)/python -m tests.benchmarks.$$name || exit 1; done
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(PIP) --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(PIP) --editable ".[dev]"
+	touch $@ .venv/installed
