@@ -38,20 +38,23 @@ def read_geometry(sources: Sequence[Dataset]) -> Geometry:
     positions = _per_frame(sources, "PlanePositionSequence", "ImagePositionPatient", 3)
 
     offsets, placement = _slice_locations(sources), None
-    if (
-        orientation is not None
-        and positions is not None
-        and len(np.unique(positions, axis=0)) == len(positions)
-    ):
+    if orientation is not None and positions is not None and not _is_placeholder(positions):
         offsets = positions @ np.cross(orientation[:3], orientation[3:])
         if frame_of_reference := text(sources[0], "FrameOfReferenceUID"):
             placement = Placement(frame_of_reference, orientation, positions)
+    if offsets is not None and _is_placeholder(offsets):
+        offsets = None
     return Geometry(
         (float(spacing[0]), float(spacing[1])) if spacing is not None and spacing.min() > 0 else None,
         offsets,
         abs(float(step[0])) if step is not None and step[0] else None,
         placement,
     )
+
+
+def _is_placeholder(places: NDArray[np.float64]) -> bool:
+    """One place for every frame, as a device writes when it has to write something."""
+    return len(places) > 1 and bool((places == places[0]).all())
 
 
 def _slice_locations(sources: Sequence[Dataset]) -> NDArray[np.float64] | None:

@@ -19,10 +19,10 @@ UTF_8 = "ISO_IR 192"
 # Type 2: present, if only empty. highdicom refuses a source without them.
 _ALWAYS = (
     "PatientID", "PatientName", "PatientBirthDate", "PatientSex",
-    "StudyID", "StudyDate", "StudyTime", "AccessionNumber", "ReferringPhysicianName",
+    "StudyID", "StudyDate", "StudyTime", "AccessionNumber", "ReferringPhysicianName", "Modality",
 )  # fmt: skip
 _IF_PRESENT = (
-    "SOPClassUID", "SOPInstanceUID", "SeriesInstanceUID", "StudyInstanceUID", "Modality",
+    "SOPClassUID", "SOPInstanceUID", "SeriesInstanceUID", "StudyInstanceUID",
     "IssuerOfPatientID", "IssuerOfPatientIDQualifiersSequence", "IssuerOfAccessionNumberSequence",
     "PatientSpeciesDescription", "PatientSpeciesCodeSequence", "StudyDescription", "TimezoneOffsetFromUTC",
     "Manufacturer", "ManufacturerModelName", "DeviceSerialNumber", "SoftwareVersions",

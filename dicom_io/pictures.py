@@ -1,6 +1,5 @@
 """RGB pictures to Secondary Capture, which every viewer shows."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import highdicom as hd
@@ -17,17 +16,14 @@ _KEY_IMAGE_SERIES_NUMBER = 9002
 _SUMMARY_SERIES_NUMBER = 9004
 
 
-def encode_key_images(edition: Edition, key_images: Sequence[KeyImage]) -> list[Dataset]:
-    """Their pixels are square because OHIF misplaces a line, and misreads its length, on any others."""
-    datasets = []
-    for index, image in enumerate(key_images, start=1):
-        dataset = _picture(
-            edition, image.rgb, edition.identity("key images", _KEY_IMAGE_SERIES_NUMBER, index=index)
-        )
-        dataset.PixelSpacing = [DSfloat(image.pixel_mm, auto_format=True)] * 2
-        dataset.ImageComments = image.caption
-        datasets.append(dataset)
-    return datasets
+def encode_key_image(edition: Edition, image: KeyImage, index: int) -> Dataset:
+    """Its pixels are square because OHIF misplaces a line, and misreads its length, on any others."""
+    dataset = _picture(
+        edition, image.rgb, edition.identity("key images", _KEY_IMAGE_SERIES_NUMBER, index=index)
+    )
+    dataset.PixelSpacing = [DSfloat(image.pixel_mm, auto_format=True)] * 2
+    dataset.ImageComments = image.caption
+    return dataset
 
 
 def encode_summary(edition: Edition, rgb: NDArray[np.uint8]) -> Dataset:

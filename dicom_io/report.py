@@ -1,5 +1,6 @@
 """Measurements to a TID 1500 structured report."""
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,27 +15,28 @@ from dicom_io.codes import UNITS, private_code
 from dicom_io.kinds import MANUFACTURER
 from dicom_io.outputs import Edition, algorithm_parameters
 from dicom_io.uids import derive_uid
-from pipelines.findings import Algorithm, Mark, Measurement
+from pipelines.findings import Algorithm, Concept, Measurement, Points
 
 _SERIES_NUMBER = 9003
+_CODE_MEANING_LENGTH = 62  # of 64 bytes, since a letter such as Δ takes two
 
 
 @dataclass(frozen=True)
-class ReportedValue:
-    """A measurement that has a value, with all that its group in the report says."""
+class Group:
+    """Values beside one line or outline. A group without one would blank the whole report in OHIF."""
 
-    measurement: Measurement
-    mark: Mark
-    image: Dataset  # that the mark is on
     label: str
     tracking_uid: str
-    site: Code
+    picture: Dataset
+    points: Points  # on the picture
+    values: Sequence[tuple[Measurement, Code]]  # each with its finding site
     algorithm: Algorithm
     caveats: Sequence[str]
+    photo: Dataset | None = None  # the source, where it is a single image
 
 
 def encode_report(
-    edition: Edition, values: Sequence[ReportedValue], sources: Sequence[Dataset], predecessor: Dataset | None
+    edition: Edition, groups: Sequence[Group], sources: Sequence[Dataset], predecessor: Dataset | None
 ) -> Dataset:
     observer = sr.ObserverContext(
         codes.DCM.Device, sr.DeviceObserverIdentifyingAttributes(derive_uid("observer"), name=MANUFACTURER)
@@ -42,9 +44,10 @@ def encode_report(
     content = sr.MeasurementReport(
         sr.ObservationContext(observer_device_context=observer),
         procedure_reported=codes.SCT.ImagingProcedure,
-        imaging_measurements=[_group(value) for value in values],
+        imaging_measurements=[_group(group) for group in groups],
     )
-    evidence = {image.SOPInstanceUID: image for image in (*sources, *(value.image for value in values))}
+    # The patient is copied from the first, so that is one of ours: a source may lack attributes.
+    evidence = {image.SOPInstanceUID: image for image in (*(group.picture for group in groups), *sources)}
     report = sr.Comprehensive3DSR(
         list(evidence.values()),
         content,
@@ -56,42 +59,40 @@ def encode_report(
     return edition.complete(report)
 
 
-def _group(value: ReportedValue) -> sr.PlanarROIMeasurementsAndQualitativeEvaluations:
-    """Each value gets its own group with coordinates: one group without blanks the whole report in OHIF."""
-    region = sr.ImageRegion(
-        "POLYLINE", np.array(value.mark.points), sr.SourceImageForRegion.from_source_image(value.image)
+def _group(group: Group) -> sr.PlanarROIMeasurementsAndQualitativeEvaluations:
+    picture = sr.SourceImageForRegion.from_source_image(group.picture)
+    template = sr.PlanarROIMeasurementsAndQualitativeEvaluations(
+        sr.TrackingIdentifier(group.tracking_uid, group.label),
+        referenced_region=sr.ImageRegion("POLYLINE", np.array(group.points), picture),
+        measurements=[number for value in group.values for number in _numbers(group, *value)],
     )
-    group = sr.PlanarROIMeasurementsAndQualitativeEvaluations(
-        sr.TrackingIdentifier(value.tracking_uid, value.label),
-        referenced_region=region,
-        measurements=[_number(value)],
-    )
-    if value.caveats:
-        group[0].ContentSequence.append(
-            sr.TextContentItem(codes.DCM.Comment, " ".join(value.caveats), "CONTAINS")
-        )
-    return group
+    if group.caveats:
+        comment = sr.TextContentItem(codes.DCM.Comment, " ".join(group.caveats), "CONTAINS")
+        template[0].ContentSequence.append(comment)
+    return template
 
 
-def _number(value: ReportedValue) -> sr.Measurement:
-    measurement, algorithm = value.measurement, value.algorithm
-    assert measurement.value is not None
-    unit = UNITS[measurement.measure.unit]
+def _numbers(group: Group, measurement: Measurement, site: Code) -> list[sr.Measurement]:
+    """The uncertainty stands beside the value, because PixelMed refuses it as a property of one."""
+    measure, region, algorithm = measurement.measure, measurement.region, group.algorithm
     parameters = [f"{name}={setting}" for name, setting in algorithm_parameters(algorithm).items()]
-    number = sr.Measurement(
-        private_code(measurement.measure),
-        measurement.value,
-        unit,
-        algorithm_id=sr.AlgorithmIdentification(algorithm.name, algorithm.version, parameters or None),
-        finding_sites=[sr.FindingSite(value.site, topographical_modifier=private_code(measurement.region))],
+    # Viewers show a code's meaning and not its site, and a value without its region would mislead.
+    meaning = textwrap.shorten(f"{measure.name}, {region.name}", _CODE_MEANING_LENGTH, placeholder="...")
+    numbers = (
+        (private_code(Concept(measure.key, meaning)), measurement.value),
+        (codes.SCT.RangeOfMeasurementUncertainty, measurement.uncertainty),
     )
-    if measurement.uncertainty is not None:
-        number[0].ContentSequence.append(
-            sr.NumContentItem(
-                codes.SCT.RangeOfMeasurementUncertainty,
-                measurement.uncertainty,
-                unit,
-                relationship_type="HAS PROPERTIES",
-            )
+    return [
+        sr.Measurement(
+            name,
+            number,
+            UNITS[measure.unit],
+            algorithm_id=sr.AlgorithmIdentification(algorithm.name, algorithm.version, parameters or None),
+            finding_sites=[sr.FindingSite(site, topographical_modifier=private_code(region))],
+            referenced_images=[sr.SourceImageForMeasurement.from_source_image(group.photo)]
+            if group.photo
+            else None,
         )
-    return number
+        for name, number in numbers
+        if number is not None
+    ]

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,7 @@ from PIL import Image, ImageDraw, ImageOps
 
 from dicom_io.outputs import NOT_A_DEVICE, Edition, describe
 from pipelines.drawing import font
-from pipelines.findings import Findings, Measurement, Panel
+from pipelines.findings import Findings, KeyImage, Measurement, Panel, Points
 
 _WIDTH_PX = 1280
 _MARGIN_PX = 14
@@ -29,14 +30,19 @@ def format_value(measurement: Measurement) -> str:
     return f"{' ± '.join(f'{each:.{_DECIMALS[unit]}f}' for each in numbers)} {unit}"
 
 
-def draw_summary(edition: Edition, findings: Findings, title: str) -> NDArray[np.uint8]:
+def draw_summary(edition: Edition, findings: Findings, title: str) -> tuple[NDArray[np.uint8], Points]:
+    """The picture, and the outline of the main panel on it."""
     headline, *others = findings.measurements
     notes = (*findings.caveats, f"{describe(findings.algorithm)}. {NOT_A_DEVICE}")
-    blocks = [
+    head = [
         _heading(title, str(edition.revision).capitalize()),
         _text(f"{headline.measure.name}: {format_value(headline)}", 30, _TEXT, bold=True),
         _text(findings.reason, 20, _AMBER) if findings.reason else _text(headline.region.name, 17, _QUIET),
-        *_in_pairs([_panel(panel) for panel in findings.panels]),
+    ]
+    panels = [_panel(panel) for panel in findings.panels]
+    blocks = [
+        *head,
+        *_in_pairs(panels),
         *_in_pairs([_value_table(half) for half in _halves(others) if half]),
         _text("\n".join(notes), 14, _QUIET),
     ]
@@ -45,7 +51,21 @@ def draw_summary(edition: Edition, findings: Findings, title: str) -> NDArray[np
     for block in blocks:
         picture.paste(block, (_MARGIN_PX, top_px))
         top_px += block.height + _MARGIN_PX
-    return np.asarray(picture)
+    left, top = _MARGIN_PX, _TOP_PX + sum(block.height + _MARGIN_PX for block in head)
+    right, bottom = left + _COLUMN_PX, top + (panels[0].height if panels else 0)
+    return np.asarray(picture), ((left, top), (right, top), (right, bottom), (left, bottom), (left, top))
+
+
+def with_label_space(image: KeyImage, label: str) -> KeyImage:
+    """OHIF writes a line's value to its right, where the viewport would cut it off."""
+    rows, columns, _ = image.rgb.shape
+    picture = _blank(2 * columns, rows)
+    picture.paste(Image.fromarray(image.rgb))
+    words = _text(
+        f"{label}\n{image.caption}", max(8, columns // 36), _QUIET, width_px=max(8, columns - 2 * _MARGIN_PX)
+    )
+    picture.paste(words, (columns + _MARGIN_PX, _MARGIN_PX))
+    return replace(image, rgb=np.asarray(picture))
 
 
 def _blank(width_px: int, height_px: int) -> Image.Image:

@@ -12,11 +12,12 @@ from dicom_io.elements import text
 from dicom_io.errors import reading
 from dicom_io.files import check_size, decode
 from dicom_io.geometry import Geometry, read_geometry
+from dicom_io.kinds import frame_count
 from pipelines.images import Spacing, Volume
 
 DepthAxis = Literal["rows", "columns"]
 
-_UNEVEN_SHARE = 0.5  # of the usual step: a missing frame doubles a step, and rounding changes it far less
+_LONGEST_STEP = 1.6  # times the usual: a missing frame doubles a step, and rounding changes it less
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,9 @@ class Disorder:
     """Why frames do not make one volume."""
 
     reason: str
+
+
+_GAP = Disorder("B-scans are missing from this volume: send all of it again.")
 
 
 def sorted_instances(sources: Sequence[Dataset]) -> list[Dataset]:
@@ -80,29 +84,23 @@ def _signal(source: Dataset) -> NDArray[Any]:
 
 
 def _disorder(sources: Sequence[Dataset], geometry: Geometry) -> Disorder | None:
-    series = len(sources) > 1
-    numbers = [each.get("InstanceNumber") for each in sources]
-    stated_count = int(sources[0].get("ImagesInAcquisition") or 0) if series else 0
+    if frame_count(sources[0]) == 1 and len(sources) < int(sources[0].get("ImagesInAcquisition") or 0):
+        return _GAP
     if geometry.offsets_mm is not None:
-        steps = np.diff(np.sort(geometry.offsets_mm))
-    elif not series:
+        steps_mm = np.diff(np.sort(geometry.offsets_mm))
+        if not steps_mm.size:
+            return None
+        if steps_mm.min() <= 0:
+            return Disorder("Several B-scans have the same position: send each volume by itself.")
+        return _GAP if steps_mm.max() > _LONGEST_STEP * (geometry.step_mm or steps_mm.min()) else None
+    if len(sources) == 1:
         return None
-    elif None in numbers or len(set(numbers)) < len(numbers):
+    numbers = [each.get("InstanceNumber") for each in sources]
+    if None in numbers or len(set(numbers)) < len(numbers):
         return Disorder(
             "The B-scans' order is unknown: export them with positions or distinct instance numbers."
         )
-    else:
-        steps = np.diff(numbers)
-    if not steps.size:
-        return None
-    if steps.min() <= 0:
-        return Disorder(
-            "Several B-scans have the same position: send each volume by itself, with its positions."
-        )
-    usual_step = np.median(steps) if geometry.offsets_mm is not None else 1
-    if np.abs(steps / usual_step - 1).max() > _UNEVEN_SHARE or len(sources) < stated_count:
-        return Disorder("B-scans are missing from this volume: send all of it again.")
-    return None
+    return _GAP if np.diff(numbers).max() > 1 else None
 
 
 def _spatial_order(offsets_mm: NDArray[np.float64] | None, count: int) -> NDArray[np.intp]:

@@ -5,8 +5,10 @@ import sys
 import typer
 
 from dicom_io.errors import InputError
-from node.commands import analyze, demo, operate, serve
+from node.commands import analyze, demo, operate, periodontal, serve
 from node.commands.console import console
+
+_FITTING = "Fitting it to a site's devices"
 
 app = typer.Typer(
     help="Measures the gumline-to-bone distance in OCT, and plaque in fluorescence photos.",
@@ -19,7 +21,16 @@ for command in (demo.demo, serve.init, serve.serve, analyze.analyze):
     app.command()(command)
 for operation in (operate.status, operate.retry, operate.send):
     app.command(rich_help_panel="Operating a node")(operation)
-app.command(rich_help_panel="Fitting it to a site's devices")(demo.simulate)
+for fitting in (demo.simulate, periodontal.train):
+    app.command(rich_help_panel=_FITTING)(fitting)
+for verb, purpose in (
+    ("calibrate", "Fit a device's calibration."),
+    ("evaluate", "Compare results with reference labels."),
+):
+    group = typer.Typer(help=purpose, no_args_is_help=True)
+    for name, module in (("periodontal", periodontal),):
+        group.command(name)(getattr(module, verb))
+    app.add_typer(group, name=verb, rich_help_panel=_FITTING)
 
 
 def main() -> None:

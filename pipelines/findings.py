@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Colour = tuple[int, int, int]
+Points = tuple[tuple[float, float], ...]  # (x, y) in pixels; (0, 0) is the picture's top left corner
 
 
 class Status(StrEnum):
@@ -34,7 +35,7 @@ class Measure(Concept):
 class Mark:
     """Where a value was taken: a line, or an outline that ends on its first point."""
 
-    points: tuple[tuple[float, float], ...]  # (x, y) in pixels; (0, 0) is the picture's top left corner
+    points: Points
     key_image: int | None = None  # index into Findings.key_images; None is the source photo
 
 

@@ -1,11 +1,14 @@
 """What is known of files that have no header: from a manifest CSV, or from a declared file-name pattern."""
 
+import operator
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
-from pathlib import Path, PureWindowsPath
+from itertools import takewhile
+from pathlib import Path, PurePath, PureWindowsPath
 from typing import get_args
 
 from dateutil import parser
@@ -64,17 +67,11 @@ class Manifest:
         return Description(_subject(cells), _disclosed(cells.get("disclosed")))
 
     def _row(self, path: Path) -> Cells | None:
-        """The row whose `file` shares the longest ending with the path."""
-        own = _parts(path.absolute().as_posix())
-        rows = (
-            [*self._rows.get(own[-1], ()), *self._rows.get(_parts(path.stem)[-1], ())]
-            if path.suffix
-            else self._rows.get(own[-1], [])
-        )
-        fitting = [
-            (len(folders), row) for row in rows if _ends_with(own[:-1], folders := _parts(row["file"])[:-1])
-        ]
-        best = [row for depth, row in fitting if depth == max(depth for depth, _ in fitting)]
+        """The row that shares the longest ending with the path, which may be from another machine."""
+        *folders, name = _parts(path.absolute().as_posix())
+        rows = [row for key in {name, PurePath(name).stem} for row in self._rows.get(key, ())]
+        depths = [_shared_folders(folders, _parts(row["file"])[:-1]) for row in rows]
+        best = [row for row, depth in zip(rows, depths, strict=True) if depth == max(depths) >= 0]
         if any(row != best[0] for row in best):
             raise InputError("The manifest has different rows for this file: keep one.")
         return best[0] if best else None
@@ -86,8 +83,10 @@ def _parts(name: str) -> tuple[str, ...]:
     return tuple(part for part in path.parts if part not in (path.anchor, "..")) or ("",)
 
 
-def _ends_with(parts: tuple[str, ...], ending: tuple[str, ...]) -> bool:
-    return parts[len(parts) - len(ending) :] == ending
+def _shared_folders(own: Sequence[str], listed: Sequence[str]) -> int:
+    """How many innermost folders agree; or −1 if a folder is listed and the file is not in it."""
+    shared = len(list(takewhile(bool, map(operator.eq, reversed(own), reversed(listed)))))
+    return -1 if listed and not shared else shared
 
 
 def _compile(pattern: str) -> re.Pattern[str]:

@@ -105,7 +105,7 @@ def open_sender(
             called,
             evt_handlers=[(evt.EVT_CONN_OPEN, tune_socket)],
         )
-    except OSError:  # the host's name did not resolve
+    except (OSError, UnicodeError):  # the host's name did not resolve
         association = Association(entity, "requestor")
     try:
         yield Sender(association, transcode)

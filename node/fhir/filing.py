@@ -21,22 +21,25 @@ class _Write:
 
 def file_bundle(client: FhirClient, destination: FhirDestination, bundle: Json, patient: str) -> None:
     """Everything is read before anything is written, so a conflict leaves the EHR as it was."""
-    references: dict[
-        str, str | None
-    ] = {}  # by an entry's URL: the server's reference, or None to leave it out
-    writes = []
-    for entry in bundle["entry"]:
-        url, resource = entry["fullUrl"], entry["resource"]
-        if resource["resourceType"] in destination.omit:
-            references[url] = None
-            continue
-        if "subject" in resource:
-            resource = resource | {"subject": {"reference": patient}}
-        existing = _find_existing(client, resource)
-        if existing:
-            references[url] = f"{resource['resourceType']}/{existing['id']}"
-        if write := _plan(url, resource, existing):
-            writes.append(write)
+    resources = {
+        entry["fullUrl"]: entry["resource"]
+        | ({"subject": {"reference": patient}} if "subject" in entry["resource"] else {})
+        for entry in bundle["entry"]
+        if entry["resource"]["resourceType"] not in destination.omit
+    }
+    filed = {url: found for url, resource in resources.items() if (found := _find_existing(client, resource))}
+    newest = dict(sorted(map(_revision, filed.values())))  # of each result
+    writes = [
+        write
+        for url, resource in resources.items()
+        if (write := _plan(url, resource, filed.get(url), newest))
+    ]
+
+    # By an entry's URL: the server's reference, or None for what the server will not have.
+    references: dict[str, str | None] = {entry["fullUrl"]: None for entry in bundle["entry"]}
+    for write in writes:
+        del references[write.full_url]
+    references |= {url: f"{found['resourceType']}/{found['id']}" for url, found in filed.items()}
 
     size, send = (_TRANSACTION_ENTRIES, _send_together) if destination.transactions else (1, _send_alone)
     for first in range(0, len(writes), size):
@@ -61,17 +64,19 @@ def _find_existing(client: FhirClient, resource: Json) -> Json | None:
             raise DeliveryError(
                 f"The EHR has this {kind} under another patient: check whose it is.", passing=False
             )
-    if len(found) > 1 and _revision(resource):
+    if len(found) > 1 and any(_revision(resource)):
         raise DeliveryError(f"The EHR has several copies of this {kind}: remove all but one.", passing=False)
     return found[0] if found else None
 
 
-def _plan(url: str, resource: Json, existing: Json | None) -> _Write | None:
-    kind = resource["resourceType"]
+def _plan(url: str, resource: Json, existing: Json | None, newest: dict[str, int]) -> _Write | None:
+    kind, (result, number) = resource["resourceType"], _revision(resource)
+    if number < newest.get(result, 0):
+        return None
     if existing is None:
         create = {"method": "POST", "url": kind, "ifNoneExist": identifier_query(resource["identifier"][0])}
         return None if resource.get("status") == "entered-in-error" else _Write(url, resource, create)
-    if _revision(existing) >= _revision(resource):
+    if _revision(existing) == (result, number):
         return None
     update = {"method": "PUT", "url": f"{kind}/{existing['id']}"}
     if version := existing.get("meta", {}).get("versionId"):
@@ -79,10 +84,13 @@ def _plan(url: str, resource: Json, existing: Json | None) -> _Write | None:
     return _Write(url, resource | {"id": existing["id"]}, update)
 
 
-def _revision(resource: Json) -> int:
-    """0 for a Device or an ImagingStudy: they are made once and never changed."""
-    values = (each["value"] for each in resource["identifier"] if each.get("system") == REVISION_SYSTEM)
-    return max((int(value.rpartition("/")[2]) for value in values), default=0)
+def _revision(resource: Json) -> tuple[str, int]:
+    """The result, and its revision's number. A Device or an ImagingStudy has neither, and never changes."""
+    for identifier in resource["identifier"]:
+        if identifier.get("system") == REVISION_SYSTEM:
+            result, _, number = identifier["value"].rpartition("/")
+            return result, int(number)
+    return "", 0
 
 
 def _resolved(value: Any, references: dict[str, str | None]) -> Any:

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 from dicom_io.header import Header
 from dicom_io.outputs import Revision
 from dicom_io.uids import derive_uuid
-from pipelines.findings import Algorithm, Measurement, Status
+from pipelines.findings import Algorithm, Measurement, Points, Status
 from pipelines.images import Photo
 from pipelines.plaque.mouth import MouthMean
 from pipelines.registry import PIPELINES
@@ -16,6 +16,7 @@ from pipelines.teeth import Tooth
 # Files in a revision's folder.
 BUNDLE = "bundle.json"
 SUMMARY = "summary.png"
+SUMMARY_INSTANCE = "summary.dcm"
 PREVIEW = "preview.jpg"
 WRAPPED_SOURCE = "source.dcm"
 B_SCANS = "b-scans.csv"
@@ -51,6 +52,7 @@ class ScanRecord(Record):
     dropped: tuple[Measurement, ...]  # in an earlier revision, and not in this one
     caveats: tuple[str, ...]
     details: dict[str, Any]
+    summary_outline: Points = ()  # of the main picture, on the summary
 
     @property
     def status(self) -> Status:

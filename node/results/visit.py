@@ -12,8 +12,8 @@ from dicom_io.summary import format_value
 from dicom_io.uids import derive_uuid
 from node.fhir.resources import visit_bundle
 from node.results.record import BUNDLE, PDF, PREVIEW, REPORT, ScanRecord, Stored, VisitRecord
-from node.results.writing import previous_report, reported_values, save_objects
-from pipelines.findings import Measurement
+from node.results.writing import photo_group, previous_report, save_objects
+from pipelines.findings import Measurement, Status
 from pipelines.plaque.mouth import MouthMean, SurfaceScore, mouth_means
 from pipelines.registry import PIPELINES
 
@@ -40,14 +40,20 @@ def process_visit(
     )
 
     objects = {}
-    photos = [record for record in records if record.is_in_visit_report]
-    if values := [value for photo in photos for value in reported_values(photo)]:
-        photos_edition = replace(
-            edition, subject="plaque", algorithms=tuple(dict.fromkeys(each.algorithm for each in photos))
+    photos = [
+        scan for scan in scans if scan.record.is_in_visit_report and scan.record.status is Status.MEASURED
+    ]
+    if groups := [photo_group(photo) for photo in photos]:
+        algorithms = tuple(dict.fromkeys(group.algorithm for group in groups))
+        sources = [group.photo for group in groups if group.photo]
+        objects[REPORT] = encode_report(
+            replace(edition, subject="plaque", algorithms=algorithms),
+            groups,
+            sources,
+            previous_report(previous),
         )
-        objects[REPORT] = encode_report(photos_edition, values, (), previous_report(previous))
     cards = [_card(scan, all_values=len(scans) <= _MAX_CARDS_WITH_ALL_VALUES) for scan in scans]
-    means = mouth_means(_surface_scores(photos), mouth_teeth)
+    means = mouth_means(_surface_scores([photo.record for photo in photos]), mouth_teeth)
     overall = [_describe_mean(mean) for mean in means]
     pdf = draw_pdf(
         edition, overall, cards, list(dict.fromkeys(caveat for each in records for caveat in each.caveats))

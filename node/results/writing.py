@@ -1,20 +1,21 @@
 """Write a result's DICOM objects, pictures and FHIR Bundle to its folder."""
 
-import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from PIL import Image
 from pydicom import Dataset, dcmread
+from pydicom.sr.coding import Code
 
 from dicom_io.codes import MOUTH, tooth_code
 from dicom_io.geometry import Geometry
 from dicom_io.outputs import Edition
-from dicom_io.pictures import encode_key_images, encode_summary
-from dicom_io.report import ReportedValue, encode_report
+from dicom_io.pictures import encode_key_image, encode_summary
+from dicom_io.report import Group, encode_report
 from dicom_io.segmentation import encode_segmentation
-from dicom_io.summary import draw_summary
+from dicom_io.summary import draw_summary, format_value, with_label_space
+from dicom_io.uids import derive_uid
 from node.fhir.resources import scan_bundle
 from node.results.record import (
     B_SCANS,
@@ -23,13 +24,14 @@ from node.results.record import (
     PREVIEW,
     REPORT,
     SUMMARY,
+    SUMMARY_INSTANCE,
     Record,
     ScanRecord,
     Stored,
     per_b_scan,
 )
 from node.tables import write_table
-from pipelines.findings import Findings
+from pipelines.findings import Findings, Measurement
 from pipelines.registry import PIPELINES
 
 
@@ -54,15 +56,14 @@ def write_scan(
         if findings.labels is not None:
             Image.fromarray(findings.labels).save(folder / LABELS, compress_level=1)
     else:
-        key_images = encode_key_images(edition, findings.key_images)
-        if values := reported_values(record, key_images):
-            objects |= {f"key-image-{image.InstanceNumber}.dcm": image for image in key_images}
-            objects[REPORT] = encode_report(edition, values, sources, previous_report(previous))
+        groups = _line_groups(record, edition, findings)
+        objects |= {f"key-image-{group.picture.InstanceNumber}.dcm": group.picture for group in groups}
+        if groups:
+            objects[REPORT] = encode_report(edition, groups, sources, previous_report(previous))
 
-    summary = draw_summary(
-        edition, findings, " · ".join(filter(None, (pipeline.title, str(record.header.tooth or ""))))
-    )
-    objects["summary.dcm"] = encode_summary(edition, summary)
+    title = f"{pipeline.title} · {record.header.tooth}" if record.header.tooth else pipeline.title
+    summary, outline = draw_summary(edition, findings, title)
+    objects[SUMMARY_INSTANCE] = encode_summary(edition, summary)
     Image.fromarray(summary).save(folder / SUMMARY, compress_level=1)
     if findings.panels:
         Image.fromarray(findings.panels[0].rgb).save(folder / PREVIEW, quality=85)
@@ -74,25 +75,48 @@ def write_scan(
             ((number, *row) for number, row in enumerate(rows, start=1)),
         )
     (folder / BUNDLE).write_text(scan_bundle(record), encoding="utf-8")
-    return replace(record, dicom_files=save_objects(objects, folder))
+    return replace(record, dicom_files=save_objects(objects, folder), summary_outline=outline)
 
 
-def reported_values(record: ScanRecord, key_images: Sequence[Dataset] = ()) -> list[ReportedValue]:
-    source = record.header.dataset()
-    return [
-        ReportedValue(
-            measurement,
-            mark,
-            source if mark.key_image is None else key_images[mark.key_image],
-            record.label(measurement),
-            f"2.25.{uuid.UUID(record.measurement_uid(measurement)).int}",
-            tooth_code(tooth) if (tooth := record.tooth_of(measurement)) else MOUTH,
-            record.algorithm,
-            record.caveats,
-        )
-        for measurement in record.measurements
-        if measurement.value is not None and (mark := measurement.mark)
-    ]
+def photo_group(photo: Stored[ScanRecord]) -> Group:
+    """A photo's values, beside its picture on the summary.
+
+    On the photo itself, OHIF puts the whole photo's values off the screen, and each tooth's on its neighbour.
+    """
+    record, summary = photo.record, dcmread(photo.folder / SUMMARY_INSTANCE, stop_before_pixels=True)
+    return Group(
+        f"{PIPELINES[record.pipeline].title} {record.header.instance_number}",
+        derive_uid("tracking", record.uid),
+        summary,
+        record.summary_outline,
+        [(each, _site(record, each)) for each in record.measurements if each.value is not None],
+        record.algorithm,
+        record.caveats,
+        record.header.dataset(),
+    )
+
+
+def _line_groups(record: ScanRecord, edition: Edition, findings: Findings) -> list[Group]:
+    """Each value has a picture to itself, or a viewer would write the values over each other."""
+    groups: list[Group] = []
+    for measurement in record.measurements:
+        if (mark := measurement.mark) and mark.key_image is not None:
+            label = record.label(measurement)
+            image = with_label_space(
+                findings.key_images[mark.key_image], f"{label}\n{format_value(measurement)}"
+            )
+            picture = encode_key_image(edition, image, index=len(groups) + 1)
+            tracking_uid = derive_uid("tracking", record.measurement_uid(measurement))
+            values = [(measurement, _site(record, measurement))]
+            groups.append(
+                Group(label, tracking_uid, picture, mark.points, values, record.algorithm, record.caveats)
+            )
+    return groups
+
+
+def _site(record: ScanRecord, measurement: Measurement) -> Code:
+    tooth = record.tooth_of(measurement)
+    return tooth_code(tooth) if tooth else MOUTH
 
 
 def previous_report(previous: Stored[Record] | None) -> Dataset | None:

@@ -1,0 +1,150 @@
+"""Every kind of output, through validators that share no code with Gumline."""
+
+import json
+import re
+import subprocess
+
+import pytest
+from pydicom import dcmread, uid
+
+from dicom_io.elements import assign
+from node.profiles import Profile
+from node.results.record import BUNDLE, Stored
+from node.results.scan import process_scan
+from node.results.visit import process_visit
+from pipelines.teeth import Tooth
+from tests.interop.peers import PEERS
+from tests.support import datasets as forms
+from tests.support.datasets import photo_dataset, save, scan_dataset
+
+pytestmark = pytest.mark.interop
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    """A folder for each study, with a folder for each revision of each result."""
+    root = tmp_path_factory.mktemp("outputs")
+
+    def scan(study, name, sources, previous=None):
+        (folder := root / study / name).mkdir(parents=True)
+        paths = [
+            save(source, root / f"{study}-{name}-{index}.source") for index, source in enumerate(sources)
+        ]
+        return Stored(process_scan(paths, Profile(name="default"), folder, previous).result, folder)
+
+    def visit(study, name, scans, previous=None):
+        return Stored(process_visit(scans, (), root / study / name, previous), root / study / name)
+
+    tooth = Tooth("FDI", 11)
+    series = forms.as_series(
+        assign(scan_dataset(), SOPInstanceUID="1.2.1", SeriesInstanceUID="1.2.2"),
+        uid.OphthalmicTomographyImageStorage,
+    )
+    first = scan("person", "series-1", series[:8])
+    second = scan("person", "series-2", series, first)
+    scans = [
+        scan("person", "series-3-refused", series[:3] + series[5:], second),
+        scan("person", "volume", [scan_dataset(tooth=tooth)]),
+        scan("person", "ophthalmic", [forms.as_ophthalmic(scan_dataset())]),
+        scan("person", "photo", [photo_dataset(tooth=tooth)]),
+    ]
+    early = visit("person", "visit-1", scans)
+    visit("person", "visit-2", [*scans, scan("person", "odd-size", [photo_dataset(2, (481, 271))])], early)
+
+    dog = photo_dataset(id="D1", species="dog", tooth=Tooth("Triadan", 104))
+    assign(
+        dog,
+        IssuerOfPatientID="NORTH",
+        PatientName="Ünï^코드",
+        TimezoneOffsetFromUTC="+0900",
+        StudyTime="101010",
+    )
+    assign(
+        dog,
+        LossyImageCompression="01",
+        LossyImageCompressionRatio=10,
+        LossyImageCompressionMethod="ISO_10918_1",
+    )
+    visit("dog", "visit", [scan("dog", "photo", [dog])])
+    visit(
+        "unidentified",
+        "visit",
+        [scan("unidentified", "photo", [photo_dataset(id="", name="", birth_date=None, taken_on=None)])],
+    )
+    return root
+
+
+def run(*command, **options):
+    done = subprocess.run(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace", **options
+    )
+    return done.returncode, done.stdout.splitlines()
+
+
+def errors(lines):
+    return [line for line in lines if line.startswith(("Error", "E:", "F:")) or " - Error - " in line]
+
+
+def test_dciodvfy_and_dcentvfy(made):
+    paths = sorted(made.rglob("*.dcm"))
+    kinds = {
+        (each.Modality, each.get("SegmentationType"), "PixelSpacing" in each) for each in map(dcmread, paths)
+    }
+    assert len(kinds) == 6  # two kinds of SEG, key images, summaries, SR and PDF
+    assert {str(path): found for path in paths if (found := errors(run("dciodvfy", path)[1]))} == {}
+    for study in (each for each in made.iterdir() if each.is_dir()):
+        assert errors(run("dcentvfy", *study.rglob("*.dcm"))[1]) == []
+
+
+def test_dsrdump(made):
+    for path in made.rglob("report.dcm"):
+        status, lines = run("dsrdump", path)
+        assert (status, errors(lines)) == (0, [])
+        assert any("Imaging Measurement Report" in line for line in lines)
+
+
+@pytest.mark.parametrize("report", ["person/volume", "person/series-2", "person/visit-2", "dog/visit"])
+def test_pixelmed(made, report):
+    limits = [f"-Djdk.xml.xpath{name}Limit=0" for name in ("ExprOp", "ExprGrp", "TotalOp")]
+    validator = ("-cp", "/usr/share/java/pixelmed.jar", "com.pixelmed.validate.DicomSRValidator")
+    status, lines = run("java", *limits, *validator, made / report / "report.dcm")
+    assert (status, errors(lines)) == (0, [])
+    assert any("Found Root Template TID_1500" in line for line in lines)
+
+
+def test_every_bundle_is_valid_r4(made, tmp_path):
+    wanted = (
+        "Bundle Observation DiagnosticReport ImagingStudy Device Resource DomainResource observation-status "
+    )
+    wanted += "diagnostic-report-status imagingstudy-status device-nametype bundle-type"
+    (tmp_path / "definitions").mkdir()
+    for name in ("profiles-types", "profiles-resources", "valuesets"):
+        published = json.loads(
+            (PEERS / f"node_modules/@medplum/definitions/dist/fhir/r4/{name}.json").read_text()
+        )
+        for each in (entry["resource"] for entry in published["entry"]):
+            if name == "profiles-types" or each["id"] in wanted.split():
+                (tmp_path / "definitions" / f"{each['resourceType']}-{each['id']}.json").write_text(
+                    json.dumps(each)
+                )
+    (tmp_path / "check.json").write_text('{"localPackagePaths": ["definitions"]}')
+
+    def check(path):
+        return run(PEERS / "python/bin/pyfhircheck", "bundle", path, "-c", "check.json", cwd=tmp_path)
+
+    kinds = (
+        "person/volume",
+        "person/series-3-refused",
+        "person/photo",
+        "person/visit-2",
+        "dog/visit",
+        "unidentified/visit",
+    )
+    for path in (made / kind / BUNDLE for kind in kinds):
+        status, lines = check(path)
+        assert status == 0, "\n".join(lines)
+        urls = {entry["fullUrl"] for entry in json.loads(path.read_text())["entry"]}
+        assert set(re.findall(r'"reference": "(.*?)"', path.read_text())) <= urls  # no validator checks this
+
+    (tmp_path / "faulty.json").write_text(path.read_text().replace('"preliminary"', '"done"'))
+    assert check(tmp_path / "faulty.json")[0] == 1

@@ -1,0 +1,133 @@
+import time
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+from fastapi import FastAPI, Response
+from pydicom import dcmread, uid
+from pynetdicom import AE, evt
+from sqlalchemy import update
+
+from dicom_io.elements import assign
+from node.records.outbox import retry_deliveries
+from node.records.tables import Delivery, Revision
+from node.service.web import serving
+from tests.support import datasets as forms
+from tests.support.datasets import not_ours, photo_dataset
+from tests.support.processes import free_port
+
+
+def retry(clinic):
+    with clinic.database.writing() as session:
+        count = retry_deliveries(session, None)
+    clinic.restart(clinic.site)
+    clinic.deliver()
+    return count
+
+
+@contextmanager
+def choosy_pacs(clinic, classes, statuses=()):
+    """It takes Implicit VR only, and answers with `statuses` before it succeeds."""
+    stored, answers, entity = [], iter(statuses), AE("PACS")
+
+    def store(event):
+        stored.append(dcmread(event.dataset_path))
+        return next(answers, 0)
+
+    for sop_class in classes:
+        entity.add_supported_context(sop_class, uid.ImplicitVRLittleEndian)
+    server = entity.start_server(("127.0.0.1", 0), block=False, evt_handlers=[(evt.EVT_C_STORE, store)])
+    clinic.change_destination("pacs", port=server.server_address[1])
+    yield stored
+    entity.shutdown()
+
+
+def test_the_gate_keeps_unsigned_results_from_a_reviewed_destination(clinic):
+    clinic.change_destination("ehr", release="reviewed")
+    clinic.change_destination("pacs", release="reviewed")
+    clinic.receive(photo_dataset())
+    overview = clinic.finish()
+    assert overview.is_idle
+    assert [outbox.awaiting_sign_off for outbox in overview.outboxes.values()] == [2, 2]
+    assert [each.Modality for each in clinic.in_pacs()] == ["XC"]
+    assert not clinic.ehr.find("Observation")
+
+    with clinic.database.writing() as session:
+        session.execute(update(Revision).where(Revision.id == 1).values(signed_by="A clinician"))
+    assert [outbox.awaiting_sign_off for outbox in clinic.finish().outboxes.values()] == [1, 1]
+    assert clinic.ehr.find("Observation")
+
+
+@pytest.mark.parametrize(
+    "address", [{"port": free_port()}, {"host": "a..b"}], ids=["closed port", "bad name"]
+)
+def test_a_pacs_that_is_down_delays_nothing_else_and_gets_everything_later(clinic, address):
+    site = clinic.site
+    clinic.change_destination("pacs", **address)
+    clinic.receive(photo_dataset())
+    outboxes = clinic.finish().outboxes
+    assert (outboxes["pacs"].sent, outboxes["pacs"].pending, outboxes["ehr"].sent) == (0, 3, 2)
+    assert "cannot be reached" in next(iter(outboxes["pacs"].problems))
+
+    clinic.site = site
+    retry(clinic)
+    assert len(clinic.in_pacs()) == 5
+
+
+@pytest.mark.parametrize(
+    ("status", "counts"), [(0xA700, (0, 1, 0)), (0xC000, (0, 0, 1)), (0xA900, (0, 0, 1)), (0xB000, (1, 0, 0))]
+)
+def test_every_status_is_checked(clinic, status, counts):
+    clinic.receive(not_ours())
+    with choosy_pacs(clinic, [uid.CTImageStorage], [status]):
+        outbox = clinic.finish().outboxes["pacs"]
+        assert (outbox.sent, outbox.pending, outbox.held) == counts
+        assert all(f"{status:04X}" in reason for reason in outbox.problems)
+        assert retry(clinic) == 1 - outbox.sent
+    assert clinic.overview().outboxes["pacs"].sent == 1
+
+
+def test_a_pacs_gets_what_it_can_take_and_the_rest_is_shown(clinic):
+    clinic.receive(forms.in_syntax(photo_dataset(), uid.JPEGLSLossless))
+    with choosy_pacs(clinic, [uid.VLPhotographicImageStorage, uid.SecondaryCaptureImageStorage]) as stored:
+        outbox = clinic.finish().outboxes["pacs"]
+    original, summary = stored
+    np.testing.assert_array_equal(original.pixel_array, photo_dataset().pixel_array)
+    assert "summaries" in summary.SeriesDescription
+    assert "The destination does not accept Segmentation Storage." in outbox.problems
+
+
+def test_an_unknown_patient_is_held_until_registered(clinic):
+    clinic.receive(photo_dataset(id="NEW"))
+    assert clinic.finish().outboxes["ehr"].held == 2
+    assert not clinic.ehr.find("Observation")
+
+    (known,) = clinic.ehr.find("Patient")
+    known["identifier"][0]["value"] = "NEW"
+    assert retry(clinic) == 2
+    assert {each["subject"]["reference"] for each in clinic.ehr.find("Observation")} == {
+        f"Patient/{known['id']}"
+    }
+
+
+def test_a_visits_report_does_not_carry_in_a_photo_that_was_held(clinic):
+    clinic.receive(photo_dataset(1), assign(photo_dataset(2), PatientBirthDate="19990909"))
+    outbox = clinic.finish().outboxes["ehr"]
+    assert (outbox.sent, outbox.held) == (1, 2)
+    assert len({each["identifier"][1]["value"] for each in clinic.ehr.find("Observation")}) == 1
+
+
+@pytest.mark.parametrize("headers", [{"Retry-After": "300"}, {"RateLimit": '"requests";r=0;t=300'}, "date"])
+def test_a_server_that_asks_for_a_pause_gets_one(clinic, headers):
+    if headers == "date":
+        headers = {"Retry-After": time.strftime("%a, %d %b %Y %H:%M:%S GMT", time.gmtime(time.time() + 300))}
+    app, requests = FastAPI(), []
+    app.get("/Patient")(lambda: requests.append(1) or Response(status_code=429, headers=headers))
+    clinic.receive(photo_dataset())
+    with serving(app, "127.0.0.1", 0) as port:
+        clinic.change_destination("ehr", url=f"http://127.0.0.1:{port}")
+        clinic.finish()
+        clinic.deliver()
+    assert len(requests) == 1
+    (asked,) = clinic.rows(Delivery, Delivery.reason.is_not(None))
+    assert asked.not_before == pytest.approx(time.time() + 300, abs=60)

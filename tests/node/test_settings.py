@@ -1,0 +1,64 @@
+from pathlib import Path
+
+import pytest
+
+from dicom_io.errors import InputError
+from node.profiles import Profile, choose_profile
+from node.settings import load_site
+
+ROOT = Path(__file__).parents[2]
+EHR = """[[destinations]]
+name = "ehr"
+kind = "fhir"
+url = "http://127.0.0.1/fhir"
+patient_id_system = "urn:mrn"
+"""
+
+
+def load(tmp_path, content):
+    (tmp_path / "site.toml").write_bytes(content if isinstance(content, bytes) else content.encode())
+    return load_site(tmp_path / "site.toml")
+
+
+@pytest.mark.parametrize(
+    "path", [ROOT / "node/gumline.toml", *sorted(ROOT.glob("config/*.toml"))], ids=lambda each: each.name
+)
+def test_each_example_loads(path):
+    site = load_site(path)
+    assert site.destinations or site.profiles
+
+
+def test_defaults_are_safe(tmp_path):
+    site = load(tmp_path, "\ufeff" + EHR.replace("\n", "\r\n"))
+    assert (site.dicom.host, site.web.host, site.sources) == ("127.0.0.1", "127.0.0.1", ())
+    assert (site.destinations[0].release, site.data_dir) == ("reviewed", tmp_path / "data")
+
+
+def test_a_profiles_paths_start_at_the_file(tmp_path):
+    site = load(tmp_path, '[[profiles]]\nname = "a"\nperiodontal.weights = "own.safetensors"')
+    assert site.profiles[0].periodontal.weights == tmp_path / "own.safetensors"
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (EHR + "relase = 'preliminary'", r"unknown key 'destinations\[1\].relase'"),
+        (EHR + EHR, "two destinations are named 'ehr'"),
+        (EHR.replace('url = "http://127.0.0.1/fhir"', ""), r"'destinations\[1\].url' is missing"),
+        ('[[sources]]\nae_title = "SEVENTEEN_LETTERS"', "ae_title.*16"),
+        ('[mouth]\nnumbering = "FDI"\nteeth = [104]', "not a tooth"),
+        ("data_dir = “data”", "straight quotes"),
+        ('data_dir = "C:\\gumline"', "Windows path"),
+        ("quiet_seconds = 3".encode("utf-16"), "save it as UTF-8"),
+    ],
+)
+def test_a_mistake_is_named(tmp_path, content, words):
+    with pytest.raises(InputError, match=words):
+        load(tmp_path, content)
+
+
+def test_the_first_profile_that_matches_in_full_applies():
+    profiles = [Profile(name="both", sender="OCT", model="X1"), Profile(name="maker", manufacturer="maker")]
+    assert choose_profile(profiles, sender="OCT", manufacturer="Maker", model="x1").name == "both"
+    assert choose_profile(profiles, sender="OCT", manufacturer="Maker", model="X2").name == "maker"
+    assert choose_profile(profiles, sender="OCT", manufacturer="", model="").name == "default"

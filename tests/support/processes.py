@@ -1,0 +1,73 @@
+"""Real processes on loopback."""
+
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx
+
+from node.records.database import Database
+from node.records.overview import read_overview
+from node.settings import load_site
+
+GUMLINE = str(Path(sys.executable).with_name("gumline"))
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def wait_for(condition, seconds=180):
+    """For what another process does, where there is no event to wait on."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "The condition was never met."
+        time.sleep(0.05)
+    return value
+
+
+@contextmanager
+def server(command, ready_url, log, **options):
+    with (
+        log.open("a") as output,
+        subprocess.Popen(command, stdout=output, stderr=output, **options) as process,
+    ):
+
+        def is_ready():
+            assert process.poll() is None, log.read_text()
+            with suppress(httpx.TransportError):
+                return client.get(ready_url).is_success
+
+        try:
+            with httpx.Client() as client:
+                wait_for(is_ready)
+            yield process
+        finally:
+            process.terminate()
+            try:
+                process.wait(60)
+            finally:
+                process.kill()
+
+
+class Node:
+    """`gumline serve`, on a site file."""
+
+    def __init__(self, site_file):
+        self.site_file, self.site, self.log = site_file, load_site(site_file), site_file.with_name("node.log")
+        self.database = Database(self.site.data_dir)
+
+    def running(self):
+        health = f"http://127.0.0.1:{self.site.web.port}/healthz"
+        return server([GUMLINE, "serve", "--config", self.site_file], health, self.log)
+
+    def overview(self):
+        with self.database.reading() as session:
+            return read_overview(session, self.site)
+
+    def wait_until_idle(self):
+        return wait_for(lambda: (overview := self.overview()).is_idle and overview)
