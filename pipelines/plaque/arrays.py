@@ -5,10 +5,11 @@ from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Bytes = NDArray[np.uint8]
 Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Indices = NDArray[np.int32]
 Size = tuple[int, int]  # (columns, rows)
@@ -32,6 +33,11 @@ def resize(image: NDArray[Any], size_px: Size) -> NDArray[Any]:
     """Average when shrinking, interpolate when enlarging."""
     shrinking = size_px[0] < image.shape[1]
     return cv2.resize(image, size_px, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)
+
+
+def halve(image: NDArray[Any]) -> NDArray[Any]:
+    rows, columns = image.shape[0] // 2, image.shape[1] // 2
+    return resize(image[: 2 * rows, : 2 * columns], (columns, rows))
 
 
 def resize_labels(labels: NDArray[Any], size_px: Size) -> NDArray[Any]:
@@ -63,3 +69,9 @@ def seams(ids: NDArray[Any]) -> Mask:
 
 def percent_of(part: Mask, whole: Mask) -> float:
     return float(100 * np.count_nonzero(part & whole) / np.count_nonzero(whole))
+
+
+def blend(under: Floats, over: ArrayLike, opacity: NDArray[Any]) -> Floats:
+    """Lay a colour picture, or one colour, over another."""
+    change = np.asarray(over, np.float32) - under
+    return np.asarray(under + change * opacity[..., None].astype(np.float32, copy=False), np.float32)

@@ -1,4 +1,4 @@
-"""Takes the camera's colour and the gum's red out of a photo, which leaves the red of plaque."""
+"""Takes the camera's colour, stray light and the gum's red out of a photo, which leaves the red of plaque."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,10 @@ from pipelines.plaque.arrays import Floats, Mask, blur
 from pipelines.plaque.enamel import Enamel
 from pipelines.plaque.recognition import Recognition
 
-DARKEST = 0.15  # of clean enamel's level: a floor under every ratio, or noise in shadow would read as colour
+# Levels here are relative to the green of clean enamel.
+_DARKEST = 0.15  # a floor under every ratio, or noise in shadow would read as colour
+_MOST_STRAY_RED = 0.14
+_STRAY_REACH_PX = 40
 _TISSUE_REACH_PX = 16
 
 
@@ -28,15 +31,9 @@ def balance(recognition: Recognition, enamel: Enamel) -> Channels:
     """
     red, green = (blur(recognition.rgb[..., channel], 1) / enamel.green_level for channel in (0, 1))
     extra_red = red - enamel.red_to_green * green
-    plaque_red = extra_red - _red_from_tissue(extra_red, green, recognition.tooth < -2)
-    return Channels(green + plaque_red / 2, green, 100 * extra_red / np.maximum(green, DARKEST))
-
-
-def find_glints(recognition: Recognition, enamel: Enamel) -> Mask:
-    """Small spots of the lamp's violet light, which hide the surface beneath."""
-    green, blue = (recognition.rgb[..., channel].astype(np.float32) for channel in (1, 2))
-    violet = (blue - enamel.blue_to_green * green) / enamel.green_level
-    return np.asarray((violet > 0.12) & (violet - blur(violet, 8) > 0.1))
+    on_tooth = extra_red - _red_from_tissue(extra_red, green, recognition.tooth < -2)
+    plaque_red = on_tooth - _stray_red(on_tooth, recognition)
+    return Channels(green + plaque_red / 2, green, 100 * extra_red / np.maximum(green, _DARKEST))
 
 
 def _red_from_tissue(extra_red: Floats, green: Floats, tissue: Mask) -> Floats:
@@ -44,9 +41,17 @@ def _red_from_tissue(extra_red: Floats, green: Floats, tissue: Mask) -> Floats:
 
     Its green says how much of each there is. Such mixing makes the red rim at the gum's edge.
     """
-    weight = blur(tissue, _TISSUE_REACH_PX) + 0.02  # far from any tissue, both averages fade to 0
-    tissue_red, tissue_green = (
-        blur(channel * tissue, _TISSUE_REACH_PX) / weight for channel in (extra_red, green)
-    )
-    tissue_share = ((1 - green) / np.maximum(1 - tissue_green, DARKEST)).clip(0, 1)
+    tissue_red, tissue_green = (_nearby(channel, tissue, _TISSUE_REACH_PX) for channel in (extra_red, green))
+    tissue_share = ((1 - green) / np.maximum(1 - tissue_green, _DARKEST)).clip(0, 1)
     return np.asarray(tissue_share * np.maximum(tissue_red, 0), np.float32)
+
+
+def _stray_red(extra_red: Floats, recognition: Recognition) -> Floats:
+    """Room light, and the glow of a deposit, tint the clean enamel of a whole side or tooth."""
+    clean = (recognition.tooth > 2) & (recognition.plaque < -1) & (extra_red < _MOST_STRAY_RED)
+    return _nearby(extra_red, clean, _STRAY_REACH_PX).clip(-0.1, 0.1)
+
+
+def _nearby(values: Floats, mask: Mask, reach_px: float) -> Floats:
+    """The local mean of the values inside `mask`. Far from it, this fades to 0."""
+    return np.asarray(blur(values * mask, reach_px) / (blur(mask, reach_px) + 0.02), np.float32)

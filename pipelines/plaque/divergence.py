@@ -3,22 +3,25 @@
 import numpy as np
 from skimage.segmentation import slic
 
-from pipelines.plaque.arrays import Floats, Indices, resize, resize_labels, size_of
-from pipelines.plaque.balance import DARKEST, Channels
-from pipelines.plaque.gmrf import divergence_terms, fit_fields
+from pipelines.plaque.arrays import Floats, Indices, halve, resize_labels, size_of
+from pipelines.plaque.balance import Channels
+from pipelines.plaque.gmrf import PATCH_PX, divergence_terms, fit_fields
 
 _SUPERPIXELS = 400
-# What clean enamel does anyway, relative to its level. Without it, the divergence of a smooth photo is
-# ruled by its compression, and by the noise of its sensor.
-_TINT_DEVIATION = 0.04  # shared by a whole patch
-_PIXEL_DEVIATION = 0.06
+# How clean enamel varies anyway, relative to its level: a tint that a whole patch shares, and each pixel's
+# own. Without this, the divergence of a smooth photo is ruled by its compression and its sensor's noise.
+_USUAL_COVARIANCE = 0.04**2 + 0.06**2 * np.eye(PATCH_PX)
 
 
 def find_superpixels(channels: Channels) -> Indices:
     """SLIC on intensity, at half the working scale."""
-    intensity = _halve(channels.intensity)
     superpixels = slic(
-        intensity, _SUPERPIXELS, compactness=0.08, max_num_iter=3, channel_axis=None, start_label=0
+        halve(channels.intensity),
+        _SUPERPIXELS,
+        compactness=0.08,
+        max_num_iter=3,
+        channel_axis=None,
+        start_label=0,
     )
     return resize_labels(superpixels.astype(np.int32), size_of(channels.intensity))
 
@@ -29,18 +32,13 @@ def signed_divergence(channels: Channels, superpixels: Indices) -> Floats:
     A superpixel is too coarse for a thin band at the gum. So each pixel takes the covariances of its
     superpixel, but its own difference between the two means.
     """
-    intensity, green = (
-        fit_fields(_halve(channel), superpixels[::2, ::2]) for channel in (channels.intensity, channels.green)
+    covariances = (
+        fit_fields(halve(channel), superpixels[::2, ::2]).covariance() + _USUAL_COVARIANCE
+        for channel in (channels.intensity, channels.green)
     )
-    level_squared = np.maximum(intensity.mean, DARKEST)[:, None, None] ** 2
-    usual = _TINT_DEVIATION**2 + _PIXEL_DEVIATION**2 * np.eye(9)
-    terms = divergence_terms(
-        intensity.covariance() / level_squared + usual, green.covariance() / level_squared + usual
+    texture, precision = (
+        term.astype(np.float32).take(superpixels) for term in divergence_terms(*covariances)
     )
-    texture, precision = (term.astype(np.float32).take(superpixels) for term in terms)
-    difference = (channels.intensity - channels.green) / np.maximum(channels.green, DARKEST)
+    # Where a tooth is brighter than most, its own tint is stronger too.
+    difference = (channels.intensity - channels.green) / np.maximum(channels.green, 1)
     return np.asarray(np.sign(difference) * (texture + precision * difference**2), np.float32)
-
-
-def _halve(channel: Floats) -> Floats:
-    return resize(channel, (channel.shape[1] // 2, channel.shape[0] // 2))

@@ -4,13 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pipelines.plaque.arrays import Floats, Mask
 from pipelines.plaque.recognition import Recognition
 
 _LEAST_CLEAN_SHARE = 0.02  # of the tooth area
+_LARGE_DEPOSIT_SHARE = 0.15
 _REFERENCE_PERCENTILE = 35  # below the median, since enamel near a deposit catches its glow
-_CAMERA_TOLERANCE = 0.12  # how much redder than its calibration a camera's clean enamel may be
-_GLOW_TOLERANCE = 0.25  # how much redder again it may be beside a large deposit
-_LARGE_DEPOSIT_SHARE = 0.3
+# Differences in red/green:
+_ENAMEL_SPREAD = 0.22  # over the clean enamel of one photo
+_CAMERA_TOLERANCE = 0.12  # from a camera's calibration to its reddest clean enamel
+_GLOW_TOLERANCE = 0.2  # from that to enamel beside a large deposit
+_THICK_DEPOSIT = 0.5  # from that to such a deposit
 
 
 @dataclass(frozen=True)
@@ -29,18 +33,28 @@ def find_enamel(recognition: Recognition, calibrated_red_to_green: float | None)
     if not bare.any():
         return None
     red, green, blue = np.maximum(recognition.rgb[::2, ::2][tooth].T, 1).astype(np.float32)
-    red_to_green, blue_to_green = red / green, blue / green
-    if calibrated_red_to_green is None:
-        # Enamel is green behind a filter that passes no blue, and nearly white behind one that does.
-        reddest = min(0.6 + 0.6 * float(np.median(blue_to_green[bare])), 1.2)
-    else:
-        reddest = calibrated_red_to_green + _CAMERA_TOLERANCE
-    glowing = 1 - bare.mean() > _LARGE_DEPOSIT_SHARE
-    clean = bare & (red_to_green < reddest + _GLOW_TOLERANCE * glowing)
-    if clean.mean() < _LEAST_CLEAN_SHARE:
-        return None
-    return Enamel(
+    red_to_green = red / green
+    clean = _greenest(red_to_green, bare, well_lit=green >= 0.7 * np.median(green[bare]))
+    enamel = Enamel(
         red_to_green=float(np.percentile(red_to_green[clean], _REFERENCE_PERCENTILE)),
-        blue_to_green=float(np.median(blue_to_green[clean])),
+        blue_to_green=float(np.median(blue[clean] / green[clean])),
         green_level=float(np.median(green[clean])),
     )
+    reddest = _reddest_enamel(enamel.blue_to_green, calibrated_red_to_green)
+    if np.mean(red_to_green > reddest + _THICK_DEPOSIT) > _LARGE_DEPOSIT_SHARE:
+        reddest += _GLOW_TOLERANCE
+    return enamel if clean.mean() >= _LEAST_CLEAN_SHARE and enamel.red_to_green <= reddest else None
+
+
+def _greenest(red_to_green: Floats, bare: Mask, well_lit: Mask) -> Mask:
+    """A thin coat over most of the teeth can pass for enamel. A greener part then gives it away."""
+    return np.asarray(
+        bare & (red_to_green <= np.percentile(red_to_green[bare & well_lit], 3) + _ENAMEL_SPREAD)
+    )
+
+
+def _reddest_enamel(blue_to_green: float, calibrated_red_to_green: float | None) -> float:
+    if calibrated_red_to_green is not None:
+        return calibrated_red_to_green + _CAMERA_TOLERANCE
+    # Enamel is green behind a filter that passes no blue, and nearly white behind one that does.
+    return min(0.55 + 0.7 * blue_to_green, 1.22)

@@ -3,16 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pipelines.plaque.arrays import Floats, Indices
-
-Doubles = NDArray[np.float64]
+from pipelines.plaque.arrays import Doubles, Floats, Indices
 
 # A field is compared on a patch of 3×3 pixels. These say which of the nine are neighbours.
 _CHAIN = np.eye(3, k=1) + np.eye(3, k=-1)
 _NEIGHBOURS = np.stack([np.kron(np.eye(3), _CHAIN), np.kron(_CHAIN, np.eye(3))])  # across, down
-_PATCH_PX = 9
+PATCH_PX = 9
 
 
 @dataclass(frozen=True)
@@ -25,7 +22,7 @@ class Fields:
 
     def covariance(self) -> Doubles:
         """(superpixels, 9, 9): of a patch, given the pixels around it."""
-        precision = np.eye(_PATCH_PX) - np.tensordot(self.weights, _NEIGHBOURS, axes=1)
+        precision = np.eye(PATCH_PX) - np.tensordot(self.weights, _NEIGHBOURS, axes=1)
         return np.asarray(self.noise_variance[:, None, None] * np.linalg.inv(precision))
 
 

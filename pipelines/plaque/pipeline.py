@@ -41,6 +41,8 @@ def segment_photo(
     if enamel is None:
         return report_refusal(screening.NO_ENAMEL, recognition.rgb, settings, context)
     segmentation = segment(recognition, enamel, settings.divergence_threshold)
+    if doubt := screening.doubt(segmentation):
+        return report_refusal(doubt, recognition.rgb, settings, context)
     segmentation = correct(segmentation, corrections, size_of(photo.rgb))
     if not segmentation.labels().any():
         return report_refusal(screening.NO_TOOTH, recognition.rgb, settings, context)

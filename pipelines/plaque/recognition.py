@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from safetensors.torch import load_file
 
-from pipelines.plaque.arrays import Bytes, Floats, Size, resize, size_of
+from pipelines.plaque.arrays import Bytes, Floats, Size, halve, resize, size_of
 from pipelines.plaque.network.model import WEIGHTS_PATH, Map, MouthNet, Scene
 
 _WORKING_AREA_PX = 640 * 360
@@ -50,9 +50,7 @@ def _size_with_area(rgb: Bytes, area_px: int, multiple_px: int) -> Size:
 def _shrink(rgb: Bytes, size_px: Size) -> Bytes:
     # OpenCV halves several times faster than it averages by any other factor.
     while rgb.shape[1] >= 4 * size_px[0]:
-        rgb = resize(
-            rgb[: rgb.shape[0] // 2 * 2, : rgb.shape[1] // 2 * 2], (rgb.shape[1] // 2, rgb.shape[0] // 2)
-        )
+        rgb = halve(rgb)
     return resize(rgb, size_px)
 
 

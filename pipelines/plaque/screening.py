@@ -4,9 +4,11 @@ import cv2
 import numpy as np
 
 from pipelines.findings import Skip
-from pipelines.plaque.arrays import Bytes, Floats, blur, seams
+from pipelines.plaque.arrays import Bytes, Floats, blur, percent_of, seams
+from pipelines.plaque.glints import has_violet_glints
 from pipelines.plaque.network.model import Scene
 from pipelines.plaque.recognition import Recognition
+from pipelines.plaque.segmentation import Segmentation
 
 NO_TOOTH = "No natural tooth is in view; retake the photo with one in the middle."
 NO_ENAMEL = (
@@ -16,6 +18,8 @@ NO_ENAMEL = (
 TOO_DARK = "The photo is too dark to measure; retake it closer, or with more exposure."
 TOO_BRIGHT = "The teeth are overexposed, which hides their colour; retake the photo with less exposure."
 BLURRED = "The photo is too blurred to measure; hold the camera still, focus and retake it."
+UNCLEAR_TEETH = "The teeth cannot be told from their surroundings; retake the photo closer, in a dim room."
+UNCLEAR_PLAQUE = "Plaque cannot be told from enamel in this light; retake the photo in a dim room."
 _NOT_TEETH = "This is not a fluorescence photo of teeth; send one to get a plaque score."
 _WHITE_LIGHT = (
     "This looks like a white-light photo, in which plaque does not show; send a fluorescence photo."
@@ -26,9 +30,12 @@ _GREY = "This picture has no colour, so plaque cannot show; send a colour fluore
 _LEAST_SIDE_PX = 120
 _MOST_ELONGATED = 4
 _LEAST_TOOTH_SHARE = 0.02  # of the photo
-_LEAST_GREEN_LEVEL = 25
+_LEAST_LEVEL = 25  # of 255
 _MOST_CLIPPED_SHARE = 0.3  # of the tooth area
 _MOST_BLUR_PX = 9.0  # at the working scale
+_SURE = 3.0  # a logit
+_LEAST_SURE_PERCENT = 55  # of all that may be tooth
+_MOST_DISPUTED_PERCENT = 35  # of the tooth area
 
 
 def skip_by_format(rgb: Bytes) -> Skip | None:
@@ -40,23 +47,40 @@ def skip_by_format(rgb: Bytes) -> Skip | None:
 
 
 def skip_by_scene(recognition: Recognition, *, declared: bool) -> Skip | None:
-    """A declared fluorescence camera only settles a doubt: many take white-light photos too."""
-    scene = recognition.scene
-    if scene[Scene.FLUORESCENCE] >= (0.2 if declared else 0.5):
+    """White light would score a false 0%, so a doubt is settled only by a sign of the violet lamp.
+
+    A declared fluorescence camera is such a sign, but no proof: many take white-light photos too.
+    """
+    fluorescence, white_light, other = (recognition.scene[scene] for scene in Scene)
+    if fluorescence >= (0.5 if declared else 0.75):
         return None
-    return Skip(_WHITE_LIGHT if scene[Scene.WHITE_LIGHT] > scene[Scene.OTHER] else _NOT_TEETH)
+    if other > white_light:
+        return Skip(_NOT_TEETH)
+    return None if fluorescence >= 0.1 and has_violet_glints(recognition.rgb) else Skip(_WHITE_LIGHT)
 
 
 def flaw(recognition: Recognition) -> str | None:
     """Why this fluorescence photo cannot be measured."""
     tooth = recognition.tooth > 0
-    if np.percentile(recognition.rgb[::4, ::4, :2].max(axis=-1), 98) < _LEAST_GREEN_LEVEL:
+    if np.percentile(recognition.rgb[::4, ::4, :2].max(axis=-1), 98) < _LEAST_LEVEL:
         return TOO_DARK
     if (tooth & (recognition.core > 0)).mean() < _LEAST_TOOTH_SHARE:
         return NO_TOOTH
     if (recognition.rgb[..., 1][tooth] >= 250).mean() > _MOST_CLIPPED_SHARE:
         return TOO_BRIGHT
-    return BLURRED if blur_px(recognition) > _MOST_BLUR_PX else None
+    if blur_px(recognition) > _MOST_BLUR_PX:
+        return BLURRED
+    sure_percent = percent_of(recognition.tooth > _SURE, recognition.tooth > -_SURE)
+    return UNCLEAR_TEETH if sure_percent < _LEAST_SURE_PERCENT else None
+
+
+def doubt(segmentation: Segmentation) -> str | None:
+    """Colour and the network judge plaque by different means. Where they part widely, one is misled."""
+    tooth = segmentation.tooth_score > 0
+    if not tooth.any():
+        return NO_TOOTH
+    disputed = (segmentation.plaque_score > 0) != (segmentation.recognition.plaque > 0)
+    return UNCLEAR_PLAQUE if percent_of(disputed, tooth) > _MOST_DISPUTED_PERCENT else None
 
 
 def blur_px(recognition: Recognition) -> float:

@@ -5,13 +5,18 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from pipelines.plaque.arrays import Bytes, Floats, Indices, Size, resize, to_labels
-from pipelines.plaque.balance import balance, find_glints
+from pipelines.plaque.arrays import Bytes, Floats, Indices, Size, distance_to, resize, to_labels
+from pipelines.plaque.balance import balance
 from pipelines.plaque.divergence import find_superpixels, signed_divergence
 from pipelines.plaque.enamel import Enamel
+from pipelines.plaque.glints import find_glints
 from pipelines.plaque.recognition import Recognition
 
 _LEAST_CORE_PX = 150  # at the working scale; a patch with less is a speck, or a reflection on the lip
+_NETWORK_WEIGHT = 0.35  # what a logit is worth, against the square root of the divergence
+_MOST_NETWORK_SUPPORT = 1.05  # under the default threshold's root, so the network alone never makes plaque
+_CALCULUS_BENEFIT = 5.0  # logits, at a tooth's outline
+_CALCULUS_REACH_PX = 12
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,7 @@ class Segmentation:
     enamel: Enamel
     superpixels: Indices
     divergence: Floats
+    evidence: Floats  # of plaque: a tooth is plaque where this passes the threshold's square root
     delta_r_percent: Floats
     tooth_score: Floats
     plaque_score: Floats
@@ -42,17 +48,33 @@ def segment(recognition: Recognition, enamel: Enamel, divergence_threshold: floa
     channels = balance(recognition, enamel)
     superpixels = find_superpixels(channels)
     divergence = signed_divergence(channels, superpixels)
-    tooth_score = _without_specks(recognition)
-    tooth_score[find_glints(recognition, enamel)] = -1
-    redness = np.sqrt(np.maximum(divergence, 0)) - divergence_threshold**0.5
-    # Gum that overlaps a tooth is red too, and so is brown stain: the network has a veto.
-    plaque_score = np.minimum(redness, recognition.plaque + 2)
+    # The divergence draws the border to the pixel. The network knows stain and shadow from their setting.
+    opinion = np.minimum(_NETWORK_WEIGHT * recognition.plaque, _MOST_NETWORK_SUPPORT)
+    evidence = np.sqrt(np.maximum(divergence, 0)) + opinion
+    plaque_score = evidence - divergence_threshold**0.5
+    tooth_score = _with_calculus(_without_specks(recognition), plaque_score)
+    tooth_score[find_glints(recognition.rgb, enamel)] = -1
     return Segmentation(
-        recognition, enamel, superpixels, divergence, channels.delta_r_percent, tooth_score, plaque_score
+        recognition,
+        enamel,
+        superpixels,
+        divergence,
+        evidence,
+        channels.delta_r_percent,
+        tooth_score,
+        plaque_score,
     )
 
 
 def _without_specks(recognition: Recognition) -> Floats:
-    count, patches = cv2.connectedComponents((recognition.tooth > 0).view(np.uint8))
+    count, found = cv2.connectedComponents((recognition.tooth > 0).view(np.uint8))
+    patches = found.astype(np.intp)
     is_speck = np.bincount(patches[recognition.core > 0], minlength=count) < _LEAST_CORE_PX
     return np.where(is_speck[patches], -np.abs(recognition.tooth), recognition.tooth)
+
+
+def _with_calculus(tooth_score: Floats, plaque_score: Floats) -> Floats:
+    """Deposit between two teeth has the shape of gum. If it is redder than the gum, it is given the doubt."""
+    nearness = (1 - distance_to(tooth_score > 0) / _CALCULUS_REACH_PX).clip(0)
+    deposit_score = np.minimum(plaque_score, tooth_score + _CALCULUS_BENEFIT * nearness)
+    return np.asarray(np.maximum(tooth_score, deposit_score), np.float32)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import torch
 from rich.progress import track
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor
 from torch.nn import functional
 
@@ -23,7 +23,7 @@ _CAMERA_SHARES: dict[Camera, float] = {"pale": 0.5, "green": 0.26, "neutral": 0.
 _FIRST_SEED = 1_000_000  # tests and benchmarks use lower ones
 
 
-def train(path: Path = WEIGHTS_PATH, *, photos: int = 16_000, steps: int = 10_000, seed: int = 0) -> None:
+def train(path: Path = WEIGHTS_PATH, *, photos: int = 16_000, steps: int = 17_000, seed: int = 0) -> None:
     torch.manual_seed(seed)
     rng = np.random.default_rng(seed)
     examples = [_example(rng) for _ in track(range(photos), "Simulating")]
@@ -41,12 +41,12 @@ def train(path: Path = WEIGHTS_PATH, *, photos: int = 16_000, steps: int = 10_00
         loss.backward()
         optimiser.step()
         schedule.step()
-    save_file({name: value.half().contiguous() for name, value in network.state_dict().items()}, path)
+    path.write_bytes(save({name: value.half().contiguous() for name, value in network.state_dict().items()}))
 
 
 def _example(rng: np.random.Generator) -> tuple[Bytes, Bytes, Scene]:
     seed = _FIRST_SEED + int(rng.integers(2**31))
-    if rng.random() < 0.08:
+    if rng.random() < 0.1:
         targets = np.full((*_SIZE_PX[::-1], len(Map)), _UNSCORED, np.uint8)
         targets[..., Map.TOOTH] = 0
         return simulate_other_picture(seed, _SIZE_PX), targets, Scene.OTHER
@@ -54,25 +54,26 @@ def _example(rng: np.random.Generator) -> tuple[Bytes, Bytes, Scene]:
     coverages = [0, rng.uniform(0, 15), rng.uniform(0, 50), min(rng.uniform(40, 110), 100)]
     simulated = simulate_photo(
         seed,
-        coverage_percent=rng.choice(coverages, p=[0.2, 0.3, 0.3, 0.2]) * (camera != "white-light"),
+        coverage_percent=rng.choice(coverages, p=[0.18, 0.32, 0.28, 0.22]),
         size_px=_SIZE_PX,
         camera=camera,
         crowned_share=rng.choice([0, 0.3, 1], p=[0.87, 0.07, 0.06]) * (camera != "white-light"),
         varied=True,
     )
     scene = Scene.WHITE_LIGHT if camera == "white-light" else Scene.FLUORESCENCE
-    return simulated.photo.rgb, _targets(simulated), scene
+    return simulated.photo.rgb, _targets(simulated, scene), scene
 
 
-def _targets(simulated: SimulatedPhoto) -> Bytes:
+def _targets(simulated: SimulatedPhoto, scene: Scene) -> Bytes:
     tooth = simulated.labels > 0
     inward_px = distance_to(seams(simulated.teeth))
     margin_px = max(0.15 * inward_px[tooth].max(initial=0), 1)
     beside = ~tooth & (inward_px < 4 * margin_px)
+    scored = tooth & (scene == Scene.FLUORESCENCE)
     maps = {
         Map.TOOTH: tooth,
         Map.CORE: (simulated.teeth > 0) & (inward_px >= margin_px),
-        Map.PLAQUE: np.where(tooth, simulated.labels == Label.PLAQUE, _UNSCORED),
+        Map.PLAQUE: np.where(scored, simulated.labels == Label.PLAQUE, _UNSCORED),
         Map.GUM: np.where(beside, simulated.gum, _UNSCORED),
     }
     return np.stack([maps[channel] for channel in Map], axis=-1).astype(np.uint8)

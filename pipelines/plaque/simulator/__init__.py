@@ -9,8 +9,9 @@ from pipelines.plaque.arrays import Bytes, Mask, Size, percent_of, to_labels
 from pipelines.plaque.simulator.anatomy import draw_anatomy
 from pipelines.plaque.simulator.deposit import grow_deposit
 from pipelines.plaque.simulator.dice import Dice
+from pipelines.plaque.simulator.optics import photograph
 from pipelines.plaque.simulator.palette import Camera, mix_palette
-from pipelines.plaque.simulator.render import paint_mouth, photograph
+from pipelines.plaque.simulator.render import paint_mouth
 
 
 @dataclass(frozen=True)

@@ -201,7 +201,7 @@ def _lips(dice: Dice, view: _View, height: float, both_jaws: bool) -> Mask:
 
 def _wire(dice: Dice, view: _View, height: float) -> Mask:
     canvas = view.blank()
-    if dice.oddity(0.12):
+    if dice.oddity(0.16):
         line = _arc(dice, -height * dice.between(0.25, 0.6))
         thickness = np.array([0, dice.between(0.05, 0.12)])
         view.fill(canvas, np.concatenate([line, line[::-1] + thickness]), 1)

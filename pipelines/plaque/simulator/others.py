@@ -10,7 +10,7 @@ from pipelines.plaque.simulator.dice import Dice
 def simulate_other_picture(seed: int, size_px: Size) -> Bytes:
     """A test pattern, a document, a colour wash or a clutter of objects."""
     dice = Dice(seed, varied=True)
-    kinds = (_bars, _document, _wash, _clutter, _clutter, _clutter)
+    kinds = (_bars, _document, _wash, _lights, _still_life, _still_life, _clutter, _clutter)
     picture = kinds[dice.rng.integers(len(kinds))](dice, size_px).astype(np.float32)
     if dice.oddity(0.7):
         for grain in (0.01, 0.05, 0.3):
@@ -44,6 +44,31 @@ def _document(dice: Dice, size_px: Size) -> Bytes:
         text = "".join(dice.rng.choice(list("abcdefghilmnorstu0123   "), int(dice.between(0, 60))))
         cv2.putText(page, text, (line_px, y), cv2.FONT_HERSHEY_SIMPLEX, line_px / 40, ink.tolist())
     return page
+
+
+def _lights(dice: Dice, size_px: Size) -> Bytes:
+    """Smooth pools of coloured light, as on a colour chart."""
+    y, x = np.indices(size_px[::-1]) / max(size_px)
+    picture = np.zeros((*x.shape, 3))
+    for colour in _colours(dice, int(dice.scale(1, 8))):
+        radius = np.hypot(x - dice.between(0, 1), y - dice.between(0, 0.7)) / dice.scale(0.1, 0.7)
+        picture += colour * np.exp(-(radius ** dice.scale(1, 6)))[..., None]
+    return picture.clip(0, 255).astype(np.uint8)
+
+
+def _still_life(dice: Dice, size_px: Size) -> Bytes:
+    """Nested round things in the colours of a mouth, so that colour alone does not make one."""
+    colours = np.array([(235, 220, 200), (150, 45, 30), (200, 110, 50), (50, 20, 15), (210, 140, 130)])
+    picture = np.full((*size_px[::-1], 3), dice.rng.choice(colours), np.uint8)
+    for _ in range(int(dice.scale(1, 6))):
+        centre, angle = dice.rng.uniform(0.15, 0.85, 2) * size_px, dice.between(0, 180)
+        axes_px = max(size_px) * dice.between(0.3, 0.8) * np.array([1, dice.between(0.6, 1)])
+        for _ in range(int(dice.between(3, 8))):
+            colour = (dice.rng.choice(colours) * dice.between(0.7, 1.08)).tolist()
+            cv2.ellipse(picture, (tuple(centre), tuple(axes_px), angle), colour, cv2.FILLED)
+            centre, axes_px = centre + dice.rng.normal(0, 0.05 * axes_px), axes_px * dice.between(0.6, 0.95)
+    shade = 1 + 0.15 * dice.clouds(size_px, 0.2 * max(size_px))
+    return np.asarray((picture * shade[..., None]).clip(0, 255), np.uint8)
 
 
 def _clutter(dice: Dice, size_px: Size) -> Bytes:

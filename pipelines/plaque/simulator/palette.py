@@ -59,9 +59,9 @@ def _white_light(dice: Dice) -> Palette:
     green = dice.between(0.45, 0.72)
     gum = enamel[0] * dice.between(0.7, 1.1) * _colour(1, green, green * dice.between(0.8, 1.15))
     lip = gum * dice.between(0.6, 1.1)
-    return Palette(
-        enamel, enamel * _colour(1, 0.97, 0.88), gum, lip, enamel, _colour(1.3, 1.3, 1.3), fluorescent=False
-    )
+    dyed = _colour(dice.between(0.45, 0.8), 0.2, dice.between(0.5, 0.8))
+    plaque = dyed if dice.oddity(0.15) else enamel * _colour(0.9, 0.93, 0.85)
+    return Palette(enamel, plaque, gum, lip, enamel, _colour(1.3, 1.3, 1.3), fluorescent=False)
 
 
 def _colour(red: float, green: float, blue: float) -> Floats:

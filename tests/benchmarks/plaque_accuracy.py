@@ -1,0 +1,165 @@
+"""Plaque accuracy on real and simulated photos: `python -m tests.benchmarks.plaque_accuracy`.
+
+GUMLINE_EVAL_DATA names the folder of real photos. Every fourth of them was held out of all tuning.
+"""
+
+import json
+import os
+from itertools import product
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from dicom_io.errors import InputError
+from dicom_io.files import read_dataset
+from dicom_io.photos import read_photo
+from pipelines.findings import Findings
+from pipelines.images import Context, Photo
+from pipelines.plaque.evaluation import compare
+from pipelines.plaque.grades import GRADES, grade_of
+from pipelines.plaque.pipeline import analyse
+from pipelines.plaque.settings import Settings
+from pipelines.plaque.simulator import simulate_photo
+from tests.benchmarks.plaque_painting import PAINTS, paint_plaque
+
+PROBE_CLASSES = ("background", "tooth", "plaque")
+CHANGES = {
+    "mirrored": lambda rgb: rgb[:, ::-1],
+    "turned by 90°": np.rot90,
+    "halved": lambda rgb: cv2.resize(rgb, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA),
+    "JPEG quality 75": lambda rgb: cv2.imdecode(
+        cv2.imencode(".jpg", rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 75])[1], cv2.IMREAD_COLOR_RGB
+    ),
+    "exposure down 20%": lambda rgb: (0.8 * rgb).round().astype(np.uint8),
+}
+
+
+def read_rgb(path):
+    with Image.open(path) as picture:
+        return np.asarray(picture.convert("RGB"))
+
+
+def measured(rgb):
+    """The findings, or None if there is no BQI."""
+    findings = analyse(Photo(np.ascontiguousarray(rgb)), Settings(), Context())
+    return findings if isinstance(findings, Findings) and findings.details["bqi"] is not None else None
+
+
+def bqi_of(rgb):
+    return (findings := measured(rgb)) and findings.details["bqi"]
+
+
+def tally(outcomes):
+    return f"{sum(outcomes)}/{len(outcomes)} ({np.mean(outcomes):.1%})"
+
+
+def score_real_photos(folder, entries):
+    """Lists of true or false: measured, in range (of all, measured or not), and each class's probes."""
+    scores = {name: [] for name in ("measured", "in range", *PROBE_CLASSES)}
+    for entry in entries:
+        findings = measured(read_rgb(folder / entry["file"]))
+        low, high = entry["coverage"]
+        scores["measured"].append(findings is not None)
+        scores["in range"].append(findings is not None and low <= findings.details["bqi"] <= high)
+        for x, y, name in entry["probes"] if findings else ():
+            scores[name].append(findings.labels[y, x] == PROBE_CLASSES.index(name))
+    return scores
+
+
+def report_real_photos(folder, entries):
+    held_out = [entry for entry in entries if int(entry["file"][1:3]) % 4 == 0]
+    tuned_on = [entry for entry in entries if entry not in held_out]
+    tuned, held = score_real_photos(folder, tuned_on), score_real_photos(folder, held_out)
+    print("Real photos with teeth: all | tuned on | held out")
+    for name in tuned:
+        print(f"  {name}: {tally(tuned[name] + held[name])} | {tally(tuned[name])} | {tally(held[name])}")
+
+
+def summarise(pairs):
+    """`pairs` are (ours or None, truth)."""
+    agreement = compare(*zip(*(pair for pair in pairs if pair[0] is not None), strict=True))
+    return (
+        f"{agreement.photos}/{len(pairs)} measured, mean error {agreement.mean_absolute_error:.2f} points,"
+        f" bias {agreement.bland_altman.bias:+.2f}, kappa {agreement.kappa:.3f}"
+    )
+
+
+def report_painted(folder, entries):
+    graded, covered = ({paint: [] for paint in PAINTS} for _ in range(2))
+    for index, entry in enumerate(entry for entry in entries if entry["mask"]):
+        rgb, teeth = read_rgb(folder / entry["file"]), read_rgb(folder / entry["mask"])[..., 0]
+        if rgb.shape[1] > 1280:  # painting at full size would take most of the run
+            rgb, teeth = CHANGES["halved"](rgb), CHANGES["halved"](teeth)
+        for percent, paint in product([*np.arange(8) * 12.5, 90, 95, 100], PAINTS):
+            painted = paint_plaque(rgb, teeth > 127, percent, paint, seed=[index, int(percent)])
+            (graded if percent < 90 else covered)[paint].append((bqi_of(painted), percent))
+    print(f"Painted on real clean teeth, 0 to 87.5%: {summarise([p for ps in graded.values() for p in ps])}")
+    for paint in PAINTS:
+        given = [bqi for bqi, _ in covered[paint] if bqi is not None]
+        lower = sorted(bqi for bqi in given if grade_of(bqi) != GRADES[-1])
+        print(f"  {paint}: {summarise(graded[paint])}")
+        print(
+            f"    at 90 to 100%: {len(given) - len(lower)} top grade,"
+            f" {len(covered[paint]) - len(given)} refused, {len(lower)} lower {lower}"
+        )
+
+
+def report_changes(folder, entries):
+    shifts = {name: [] for name in CHANGES}
+    for entry in entries:
+        rgb = read_rgb(folder / entry["file"])
+        before = bqi_of(rgb)
+        for name, change in CHANGES.items() if before is not None else ():
+            after = bqi_of(change(rgb))
+            shifts[name].append(np.nan if after is None else abs(after - before))
+    print("Shift in BQI, in points")
+    for name, points in shifts.items():
+        refused = np.isnan(points).sum()
+        print(f"  {name}: mean {np.nanmean(points):.2f}, most {np.nanmax(points):.1f}, {refused} refused")
+
+
+def readable_patterns(folder):
+    for path in sorted(folder.glob("*.dcm")):
+        try:
+            yield read_photo(read_dataset(path)).rgb
+        except InputError as error:
+            print(f"  {path.name}: {error}")
+
+
+def report_others(data, without_teeth):
+    print("Given a BQI that should have none")
+    patterns = list(readable_patterns(data / "dicom-colour"))
+    groups = {
+        "white light": [read_rgb(path) for path in sorted((data / "white-light").glob("*.jpg"))],
+        "colour test patterns": patterns,
+        "the same, enlarged": [
+            cv2.resize(rgb, (800, 600), interpolation=cv2.INTER_NEAREST) for rgb in patterns
+        ],
+        "no natural tooth": [read_rgb(data / "qlf" / entry["file"]) for entry in without_teeth],
+    }
+    for name, pictures in groups.items():
+        print(f"  {name}: {tally([measured(rgb) is not None for rgb in pictures])}")
+
+
+def report_simulated():
+    print("Simulated photos of the whole varied range, with seeds that training never used")
+    for camera in ("pale", "green", "neutral"):
+        photos = (simulate_photo(seed, size_px=(640, 360), camera=camera, varied=True) for seed in range(50))
+        print(f"  {camera}: {summarise([(bqi_of(each.photo.rgb), each.bqi) for each in photos])}")
+
+
+def main():
+    data = Path(os.environ["GUMLINE_EVAL_DATA"])
+    entries = json.loads((data / "qlf" / "labels.json").read_text())
+    with_teeth = [entry for entry in entries if entry["coverage"]]
+    report_real_photos(data / "qlf", with_teeth)
+    report_painted(data / "qlf", with_teeth)
+    report_changes(data / "qlf", with_teeth)
+    report_others(data, [entry for entry in entries if not entry["coverage"]])
+    report_simulated()
+
+
+if __name__ == "__main__":
+    main()
