@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+BENCHMARKS ?= periodontal_accuracy periodontal_ablation periodontal_fine_tuning periodontal_speed \
+	plaque_accuracy plaque_painting plaque_speed node_speed
 
 .PHONY: demo install test test-full bench
 
@@ -24,7 +26,7 @@ test-full: .venv/installed-dev
 bench: .venv/installed-dev
 	$(PIP) --editable ".[bench]"
 	PYTHON=$(PYTHON) tests/interop/install-peers
-	for name in periodontal plaque node; do tests/interop/isolated $(BIN)/python -m tests.benchmarks.$$name || exit 1; done
+	for name in $(BENCHMARKS); do tests/interop/isolated $(BIN)/python -m tests.benchmarks.$$name || exit 1; done
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -14,7 +14,7 @@ from pipelines.findings import Findings, KeyImage, Measurement, Panel, Points
 
 _WIDTH_PX = 1280
 _MARGIN_PX = 14
-_TOP_PX = 64  # OHIF's cine bar covers the top edge
+_TOP_SHARE = 0.1  # of the height, left empty: OHIF's cine bar covers it
 _COLUMN_PX = (_WIDTH_PX - 3 * _MARGIN_PX) // 2
 _MAX_PANEL_HEIGHT_PX = 620
 _ROW_PX = 24
@@ -46,12 +46,12 @@ def draw_summary(edition: Edition, findings: Findings, title: str) -> tuple[NDAr
         *_in_pairs([_value_table(half) for half in _halves(others) if half]),
         _text("\n".join(notes), 14, _QUIET),
     ]
-    picture = _blank(_WIDTH_PX, _TOP_PX + sum(block.height + _MARGIN_PX for block in blocks))
-    top_px = _TOP_PX
+    top_px = round(_TOP_SHARE * _height_px(blocks))
+    picture = _blank(_WIDTH_PX, top_px + _height_px(blocks))
+    left, top = _MARGIN_PX, top_px + _height_px(head)
     for block in blocks:
         picture.paste(block, (_MARGIN_PX, top_px))
         top_px += block.height + _MARGIN_PX
-    left, top = _MARGIN_PX, _TOP_PX + sum(block.height + _MARGIN_PX for block in head)
     right, bottom = left + _COLUMN_PX, top + (panels[0].height if panels else 0)
     return np.asarray(picture), ((left, top), (right, top), (right, bottom), (left, bottom), (left, top))
 
@@ -66,6 +66,10 @@ def with_label_space(image: KeyImage, label: str) -> KeyImage:
     )
     picture.paste(words, (columns + _MARGIN_PX, _MARGIN_PX))
     return replace(image, rgb=np.asarray(picture))
+
+
+def _height_px(blocks: Sequence[Image.Image]) -> int:
+    return sum(block.height + _MARGIN_PX for block in blocks)
 
 
 def _blank(width_px: int, height_px: int) -> Image.Image:

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from fhir.resources.R4B.bundle import Bundle
 from pydicom.sr.codedict import codes
 
+from dicom_io.codes import private_code
 from dicom_io.header import Header
 from dicom_io.kinds import MANUFACTURER
 from dicom_io.outputs import NOT_A_DEVICE, describe
@@ -72,7 +73,7 @@ def _observation(record: ScanRecord, measurement: Measurement) -> Json:
     components = [
         {
             "code": terms.own_concept(terms.REGION),
-            "valueCodeableConcept": terms.own_concept(measurement.region),
+            "valueCodeableConcept": terms.coded(private_code(measurement.region)),
         }
     ]
     if measurement.uncertainty is not None and measurement in record.measurements:

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydicom.sr.coding import Code
 
-from dicom_io.codes import MOUTH, PRIVATE_SCHEME, PRIVATE_SCHEME_UID, private_code, tooth_code
+from dicom_io.codes import MOUTH, PRIVATE_SCHEME, PRIVATE_SCHEME_UID, tooth_code
 from dicom_io.uids import derive_uid
 from pipelines.findings import Concept
 from pipelines.teeth import Tooth
@@ -31,15 +31,18 @@ CATEGORIES = [
 
 
 def coded(code: Code) -> Json:
-    """SNOMED CT and LOINC get no display: DICOM's wording is not always theirs."""
-    coding = {"system": _SYSTEMS[code.scheme_designator], "code": code.value}
-    if code.scheme_designator == PRIVATE_SCHEME:
-        coding["display"] = code.meaning
-    return {"coding": [coding], "text": code.meaning}
+    """Without a display, which must be the code system's own wording: DICOM's and a region's may differ."""
+    return {
+        "coding": [{"system": _SYSTEMS[code.scheme_designator], "code": code.value}],
+        "text": code.meaning,
+    }
 
 
 def own_concept(concept: Concept) -> Json:
-    return coded(private_code(concept))
+    return {
+        "coding": [{"system": CODE_SYSTEM, "code": concept.key, "display": concept.name}],
+        "text": concept.name,
+    }
 
 
 def absent_reason(reason: str | None) -> Json:

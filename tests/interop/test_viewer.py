@@ -76,8 +76,9 @@ def overlap(seen, expected):
     return (seen & expected).sum() / (seen | expected).sum()
 
 
-def is_label_green(pixels):
-    return pixels[..., 1] - pixels[..., [0, 2]].max(axis=-1) > 60
+def is_label_ink(pixels):
+    """Green, or yellow for a measurement that is not selected."""
+    return (pixels[..., 1] - pixels[..., 2] > 130) & (pixels[..., 1] - pixels[..., 0] > -25)
 
 
 def assert_label_is_in_view(viewer, words):
@@ -91,7 +92,7 @@ def assert_label_is_in_view(viewer, words):
         ]
         return (
             under.shape[:2] == (round(box["height"]), round(box["width"]))
-            and is_label_green(under).mean() > 0.05
+            and is_label_ink(under).mean() > 0.05
         )
 
     wait_for(is_drawn, 60)
