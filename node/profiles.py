@@ -1,10 +1,12 @@
 """Device profiles: what DICOM cannot say about a scanner or a camera."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, PositiveFloat
 
+from dicom_io.errors import InputError
 from pipelines.periodontal.settings import Settings as PeriodontalSettings
 from pipelines.plaque.settings import Settings as PlaqueSettings
 
@@ -37,6 +39,16 @@ class Profile(BaseModel):
     def expects_oct(self) -> bool:
         """Whether a grey picture, which has no header to say so, is a B-scan."""
         return self.pipeline == "periodontal" or self.spacing_mm is not None
+
+
+def check_files(profiles: Iterable[Profile]) -> None:
+    """Before any scan depends on them."""
+    for profile in profiles:
+        for key, value in (*profile.periodontal, *profile.plaque):
+            if isinstance(value, Path) and not value.is_file():
+                raise InputError(
+                    f"The profile '{profile.name}' names {value} as its {key}, and there is no such file."
+                )
 
 
 def choose_profile(profiles: Iterable[Profile], *, sender: str, manufacturer: str, model: str) -> Profile:

@@ -96,7 +96,7 @@ class Findings:
     algorithm: Algorithm
     measurements: tuple[Measurement, ...]  # the headline first; never empty
     details: dict[str, Any]  # plain JSON values, for the pipeline's key in results.json
-    panels: tuple[Panel, ...]  # the main picture first; never empty
+    panels: tuple[Panel, ...]  # the main picture first
     labels: NDArray[np.uint8] | None = None  # the image's shape, without colour; 0 is background
     segments: tuple[Segment, ...] = ()  # labels 1, 2, ... in order
     key_images: tuple[KeyImage, ...] = ()

@@ -23,7 +23,7 @@ class Pipeline:
         return findings
 
     def refuse(self, reason: str) -> Findings:
-        """Findings without a number, for an input that cannot even be assembled."""
+        """Findings without a number, for B-scans that make no volume. Only a pipeline of volumes needs it."""
         findings: Findings = self._module().refuse(reason)
         return findings
 

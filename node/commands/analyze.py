@@ -85,7 +85,7 @@ def analyze(
 
 
 def _profiles(site: "Site", name: str | None, spacing: str | None) -> list["Profile"]:
-    from node.profiles import Profile, SpacingMm
+    from node.profiles import Profile, SpacingMm, check_files
 
     profiles = [*site.profiles, Profile(name="default")]
     if name:
@@ -106,6 +106,7 @@ def _profiles(site: "Site", name: str | None, spacing: str | None) -> list["Prof
                 "--spacing takes two or three lengths in mm, such as 0.0125,0.032,0.03."
             ) from error
         profiles = [each.model_copy(update={"spacing_mm": given}) for each in profiles]
+    check_files(profiles)
     return profiles
 
 

@@ -35,9 +35,14 @@ def status(
 def retry(
     config: SiteFile = DEFAULT_SITE_FILE,
     destination: Annotated[str | None, typer.Option(metavar="NAME", help="Only this destination.")] = None,
+    input_id: Annotated[
+        int | None,
+        typer.Option("--input", metavar="N", help="Redo what has no number in this input's visit."),
+    ] = None,
 ) -> None:
-    """Try held and failing deliveries again now."""
+    """Try held and failing deliveries again now, or with --input an analysis."""
     from node.records.database import open_existing
+    from node.records.intake import analyse_again
     from node.records.outbox import retry_deliveries
     from node.settings import load_site
 
@@ -45,8 +50,10 @@ def retry(
     if destination and destination not in (each.name for each in site.destinations):
         raise InputError(f"{config} has no destination named '{destination}'.")
     with open_existing(site.data_dir).writing() as session:
-        count = retry_deliveries(session, destination)
-    console().print(f"Deliveries to be tried again: {count}.")
+        count = (
+            retry_deliveries(session, destination) if input_id is None else analyse_again(session, input_id)
+        )
+    console().print(f"{'Deliveries' if input_id is None else 'Analyses'} to be tried again: {count}.")
 
 
 def send(

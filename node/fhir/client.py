@@ -29,7 +29,10 @@ class FhirClient:
         # A redirect is not followed: it could take patient data, and the token, to another host.
         headers = {"Accept": _FHIR_JSON, "Content-Type": _FHIR_JSON, "Cache-Control": "no-cache"}
         self._url = url.rstrip("/")
-        self._http = httpx.Client(headers=headers, auth=auth, timeout=httpx.Timeout(60, connect=10))
+        no_proxy = dict.fromkeys(("all://127.0.0.1", "all://localhost"))
+        self._http = httpx.Client(
+            headers=headers, auth=auth, timeout=httpx.Timeout(60, connect=10), mounts=no_proxy
+        )
 
     def close(self) -> None:
         self._http.close()

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from dicom_io.errors import InputError
 from dicom_io.kinds import MANUFACTURER, Kind
 from node.records.tables import Delivery, Input, InputState, Output, Result, ResultKind, ResultState, Visit
 from node.results.inspection import Inspection
@@ -44,11 +45,35 @@ def admit(
     elif route is not Kind.B_SCAN:
         result.state = ResultState.DUE
     received.state, received.result_id = InputState.ACCEPTED, result.id
+    forwarded = set(session.scalars(select(Delivery.destination).where(Delivery.input_id == received.id)))
     session.add_all(
         Delivery(destination=destination.name, input_id=received.id)
         for destination in destinations
-        if destination.kind == "dicom" and destination.ae_title != received.sender
+        if destination.kind == "dicom"
+        and destination.ae_title != received.sender
+        and destination.name not in forwarded
     )
+
+
+def analyse_again(session: Session, input_id: int) -> int:
+    """Redo, with today's profiles, whatever has no number in an input's visit. Gives the count of results."""
+    received = session.get(Input, input_id)
+    if received is None or received.result is None:
+        raise InputError(f"Input {input_id} is unknown, held, or not yet analysed: see `gumline status`.")
+    unmeasured = (
+        Result.visit_id == received.result.visit_id,
+        Result.state == ResultState.DONE,
+        Result.reason.is_not(None),
+    )
+    results = session.scalars(select(Result).where(*unmeasured)).all()
+    for result in results:
+        if result.revisions or not result.inputs:
+            touch_result(session, result.visit, result.kind, result.key)
+            continue
+        for each in result.inputs:  # a profile may route it another way now
+            each.state, each.content_digest = InputState.RECEIVED, None
+        session.delete(result)
+    return len(results)
 
 
 def touch_result(session: Session, visit: Visit, kind: ResultKind, key: str) -> Result:

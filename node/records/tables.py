@@ -89,7 +89,7 @@ class Result(Base):
     """What becomes of an instance, of a series of B-scans, or of a whole visit."""
 
     __tablename__ = "results"
-    __table_args__ = (UniqueConstraint("visit_id", "key"),)
+    __table_args__ = (UniqueConstraint("visit_id", "key"), {"sqlite_autoincrement": True})
 
     visit_id: Mapped[int] = mapped_column(ForeignKey("visits.id"))
     kind: Mapped[ResultKind]

@@ -23,7 +23,7 @@ from node.profiles import Profile
 from node.results.inspection import route
 from node.results.record import NoResult, ScanRecord, Stored, per_b_scan
 from node.results.writing import write_scan
-from pipelines.findings import Findings, Skip, Status
+from pipelines.findings import Findings, Measurement, Skip, Status
 from pipelines.images import Context, Image, Photo, Spacing, Volume
 from pipelines.registry import PIPELINES, Pipeline, pipeline_for
 
@@ -53,7 +53,7 @@ def process_scan(
         with reading("The DICOM header"):
             kind = route(sources[0], profile)
             if isinstance(kind, NoResult):
-                return Outcome(kind)
+                return without_result(kind, folder, previous)
             header = _read_identified_header(sources[0])
         pipeline = pipeline_for(Photo if kind is Kind.PHOTO else Volume)
         analysis = _analyse(pipeline, sources, header, profile)
@@ -126,9 +126,13 @@ def without_result(result: NoResult, folder: Path, previous: Stored[ScanRecord] 
     if previous is None:
         return Outcome(result)
     record = previous.record
-    pipeline = PIPELINES[record.pipeline]
-    analysis = _Analysis(pipeline.refuse(result.reason))
-    return Outcome(_write(record.uid, pipeline, record.header, analysis, (), folder, previous))
+    absent = Measurement(
+        record.measurements[0].measure, record.measurements[0].region, None, absent_reason=result.reason
+    )
+    analysis = _Analysis(Findings(record.algorithm, (absent,), details={}, panels=(), caveats=record.caveats))
+    return Outcome(
+        _write(record.uid, PIPELINES[record.pipeline], record.header, analysis, (), folder, previous)
+    )
 
 
 def _write(

@@ -9,6 +9,7 @@ from filelock import FileLock, Timeout
 
 from dicom_io.errors import InputError
 from node.delivery.courier import Courier
+from node.profiles import check_files
 from node.records.database import Database
 from node.records.migrations import migrate
 from node.results import inspection, scan
@@ -29,6 +30,7 @@ def running_node(site: Site) -> Iterator[Database]:
         raise InputError(
             "The site file lists no [[sources]], so the node would accept nothing: add the scanner."
         )
+    check_files(site.profiles)
     with ExitStack() as parts:
         parts.callback(os.umask, os.umask(0o077))  # patient data is for the node's user alone
         storage = parts.enter_context(_own_data_folder(site))

@@ -65,8 +65,8 @@ class Work:
 
     def analyse(self, key: str) -> None:
         with self._database.reading() as session:
-            result = session.get_one(Result, int(key))
-            if result.state is not ResultState.DUE:
+            result = session.get(Result, int(key))
+            if result is None or result.state is not ResultState.DUE:
                 return
             changes, number = result.changes, len(result.revisions) + 1
             folder = self._storage.new_revision_folder(result.id, number)

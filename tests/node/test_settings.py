@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from dicom_io.errors import InputError
-from node.profiles import Profile, choose_profile
+from node.profiles import Profile, check_files, choose_profile
 from node.settings import load_site
 
 ROOT = Path(__file__).parents[2]
@@ -37,6 +37,8 @@ def test_defaults_are_safe(tmp_path):
 def test_a_profiles_paths_start_at_the_file(tmp_path):
     site = load(tmp_path, '[[profiles]]\nname = "a"\nperiodontal.weights = "own.safetensors"')
     assert site.profiles[0].periodontal.weights == tmp_path / "own.safetensors"
+    with pytest.raises(InputError, match="no such file"):
+        check_files(site.profiles)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,8 @@ import pytest
 from pydicom import uid
 
 from dicom_io.elements import assign
+from node.profiles import Profile
+from node.records.intake import analyse_again
 from node.records.tables import Delivery, Input, InputState, Result
 from tests.support import datasets as forms
 from tests.support.datasets import not_ours, photo_dataset
@@ -72,3 +74,24 @@ def test_unreadable_inputs_get_one_error_each_and_stop_nothing(clinic, tmp_path)
     assert overview.results == {"error": 2, "measured": 1}
     assert all("cannot be read" in each.reason for each in overview.latest_unmeasured)
     assert len(clinic.in_pacs("SR")) == 1
+
+
+@pytest.mark.parametrize(
+    "flaw", [{"Modality": "OT"}, {"PixelSpacing": None}], ids=["skipped", "not measured"]
+)
+def test_a_series_is_measured_once_a_profile_says_what_was_missing(clinic, flaw):
+    clinic.receive(*forms.as_series(assign(forms.scan_dataset(), **flaw)))
+    assert "measured" not in clinic.finish().results
+
+    spacing = forms.simulated_scan().volume.spacing
+    given = {"depth": spacing.depth_mm, "a_line": spacing.a_line_mm}
+    clinic.restart(
+        clinic.site.model_copy(
+            update={"profiles": [Profile(name="oct", pipeline="periodontal", spacing_mm=given)]}
+        )
+    )
+    with clinic.database.writing() as session:
+        analyse_again(session, 1)
+    assert clinic.finish().results == {"measured": 1}
+    originals = [each for each in clinic.in_pacs() if each.Manufacturer != "Gumline"]
+    assert (len(originals), len(clinic.in_pacs("SR"))) == (12, 1)

@@ -39,6 +39,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["visit_id"], ["visits.id"], name=op.f("fk_results_visit_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_results")),
         sa.UniqueConstraint("visit_id", "key", name=op.f("uq_results_visit_id_key")),
+        sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_results_state"), "results", ["state"], unique=False)
     op.create_table(
