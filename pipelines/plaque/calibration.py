@@ -10,12 +10,13 @@ from pipelines.images import Context, Photo
 from pipelines.plaque.arrays import Bytes, Doubles, Floats, Label, Mask, resize_labels, size_of
 from pipelines.plaque.correction import Correction, correct
 from pipelines.plaque.pipeline import segment_photo
-from pipelines.plaque.segmentation import Segmentation
+from pipelines.plaque.segmentation import MOST_NETWORK_SUPPORT, Segmentation
 from pipelines.plaque.settings import Settings
 
 _CLEAN_PERCENTILE = 99.5
 # The thresholds that calibration may choose. Below the lowest, the network alone would make plaque.
 _THRESHOLDS = np.geomspace(1.5, 48, 101).round(2)
+_LEAST_DIVERGENCES = (np.sqrt(_THRESHOLDS) - MOST_NETWORK_SUPPORT) ** 2  # that can be plaque, under each
 _ANY_ENAMEL = Settings(enamel_red_to_green=10)  # its colour is what calibration is to find
 
 
@@ -24,7 +25,7 @@ class Sample:
     """What one photo says about its camera. Each array has a value for each threshold on offer."""
 
     enamel_red_to_green: float
-    clean_over_divergence: Doubles  # the share of the clean tooth whose divergence passes it
+    clean_at_risk: Doubles  # the share of the clean tooth that would pass it with the network's full support
     false_plaque: Doubles  # the share of the tooth area that is clean, but would be called plaque
     missed_plaque: Doubles
 
@@ -42,15 +43,15 @@ def sample_camera(photo: Photo, mask: Bytes | None = None) -> Sample | Skip:
     false_px, missed_px = _errors_px(segmentation.evidence, clean, plaque)
     return Sample(
         enamel_red_to_green=segmentation.enamel.red_to_green,
-        clean_over_divergence=_count_over(segmentation.divergence[clean], _THRESHOLDS) / max(clean.sum(), 1),
+        clean_at_risk=_count_over(segmentation.divergence[clean], _LEAST_DIVERGENCES) / max(clean.sum(), 1),
         false_plaque=false_px / np.count_nonzero(truth),
         missed_plaque=missed_px / np.count_nonzero(truth),
     )
 
 
 def calibrate_on_clean_teeth(samples: Sequence[Sample]) -> Settings:
-    """The paper's way: the threshold is a percentile of the divergence on clean teeth."""
-    over = np.mean([sample.clean_over_divergence for sample in samples], axis=0)
+    """The paper's way: no divergence below a percentile of that on clean teeth is plaque."""
+    over = np.mean([sample.clean_at_risk for sample in samples], axis=0)
     enough = _THRESHOLDS[over <= 1 - _CLEAN_PERCENTILE / 100]
     if not enough.size or np.mean([sample.false_plaque[_nearest(Settings())] for sample in samples]) > 0.05:
         raise ValueError(

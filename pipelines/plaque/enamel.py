@@ -12,7 +12,7 @@ _LARGE_DEPOSIT_SHARE = 0.15
 _REFERENCE_PERCENTILE = 35  # below the median, since enamel near a deposit catches its glow
 # Differences in red/green:
 _ENAMEL_SPREAD = 0.22  # over the clean enamel of one photo
-_CAMERA_TOLERANCE = 0.12  # from a camera's calibration to its reddest clean enamel
+_CAMERA_TOLERANCE = 0.18  # from a camera's calibration to its reddest clean enamel
 _GLOW_TOLERANCE = 0.2  # from that to enamel beside a large deposit
 _THICK_DEPOSIT = 0.5  # from that to such a deposit
 

@@ -14,6 +14,7 @@ from pipelines.plaque.network.model import WEIGHTS_PATH, Map, MouthNet, Scene
 
 _WORKING_AREA_PX = 640 * 360
 _NETWORK_AREA_PX = 224 * 150
+_ABSENT = -10.0  # a logit
 _MIRRORS = ((), (2,), (3,), (2, 3))
 
 
@@ -31,8 +32,13 @@ class Recognition:
 
 def recognise(rgb: Bytes) -> Recognition:
     working = _shrink(rgb, _size_with_area(rgb, _WORKING_AREA_PX, multiple_px=2))
-    maps, scene = _predict(resize(working, _size_with_area(rgb, _NETWORK_AREA_PX, multiple_px=32)))
-    tooth, core, plaque, gum = (resize(maps[channel], size_of(working)) for channel in Map)
+    window = _inside_black_bars(working)
+    view = working[window]
+    maps, scene = _predict(resize(view, _size_with_area(view, _NETWORK_AREA_PX, multiple_px=32)))
+    placed = np.full((len(Map), *working.shape[:2]), _ABSENT, np.float32)
+    for channel in Map:
+        placed[channel][window] = resize(maps[channel], size_of(view))
+    tooth, core, plaque, gum = placed
     return Recognition(working, tooth, core, plaque, gum, dict(zip(Scene, scene, strict=True)))
 
 
@@ -45,6 +51,14 @@ def _size_with_area(rgb: Bytes, area_px: int, multiple_px: int) -> Size:
     columns, rows = size_of(rgb)
     scale = (area_px / (columns * rows)) ** 0.5 / multiple_px
     return multiple_px * round(columns * scale), multiple_px * round(rows * scale)
+
+
+def _inside_black_bars(rgb: Bytes) -> tuple[slice, slice]:
+    """Screen captures are often padded, and the network would take the lit rectangle for a deposit."""
+    x, y, columns, rows = cv2.boundingRect(cv2.bitwise_not(cv2.inRange(rgb, (0, 0, 0), (2, 2, 2))))
+    if min(columns, rows) < min(size_of(rgb)) / 3:
+        return slice(None), slice(None)
+    return slice(y, y + rows), slice(x, x + columns)
 
 
 def _shrink(rgb: Bytes, size_px: Size) -> Bytes:

@@ -19,7 +19,7 @@ TOO_DARK = "The photo is too dark to measure; retake it closer, or with more exp
 TOO_BRIGHT = "The teeth are overexposed, which hides their colour; retake the photo with less exposure."
 BLURRED = "The photo is too blurred to measure; hold the camera still, focus and retake it."
 UNCLEAR_TEETH = "The teeth cannot be told from their surroundings; retake the photo closer, in a dim room."
-UNCLEAR_PLAQUE = "Plaque cannot be told from enamel in this light; retake the photo in a dim room."
+UNCLEAR_PLAQUE = "Plaque cannot be told from enamel here; retake the photo in a dim room, or grade it by eye."
 _NOT_TEETH = "This is not a fluorescence photo of teeth; send one to get a plaque score."
 _WHITE_LIGHT = (
     "This looks like a white-light photo, in which plaque does not show; send a fluorescence photo."
@@ -31,7 +31,7 @@ _LEAST_SIDE_PX = 120
 _MOST_ELONGATED = 4
 _LEAST_TOOTH_SHARE = 0.02  # of the photo
 _LEAST_LEVEL = 25  # of 255
-_MOST_CLIPPED_SHARE = 0.3  # of the tooth area
+_MOST_CLIPPED_PERCENT = 30  # of the tooth area
 _MOST_BLUR_PX = 9.0  # at the working scale
 _SURE = 3.0  # a logit
 _LEAST_SURE_PERCENT = 55  # of all that may be tooth
@@ -47,7 +47,7 @@ def skip_by_format(rgb: Bytes) -> Skip | None:
 
 
 def skip_by_scene(recognition: Recognition, *, declared: bool) -> Skip | None:
-    """White light would score a false 0%, so a doubt is settled only by a sign of the violet lamp.
+    """White light would score a false 0%, so the network must be sure, or have other signs on its side.
 
     A declared fluorescence camera is such a sign, but no proof: many take white-light photos too.
     """
@@ -56,7 +56,15 @@ def skip_by_scene(recognition: Recognition, *, declared: bool) -> Skip | None:
         return None
     if other > white_light:
         return Skip(_NOT_TEETH)
+    if fluorescence >= 0.5 and _has_green_teeth(recognition):
+        return None
     return None if fluorescence >= 0.1 and has_violet_glints(recognition.rgb) else Skip(_WHITE_LIGHT)
+
+
+def _has_green_teeth(recognition: Recognition) -> bool:
+    """Under white light they are yellowish, or bluish."""
+    teeth = recognition.rgb[recognition.tooth > 0]
+    return bool(2 * np.count_nonzero(teeth.argmax(axis=-1) == 1) > len(teeth))
 
 
 def flaw(recognition: Recognition) -> str | None:
@@ -66,7 +74,9 @@ def flaw(recognition: Recognition) -> str | None:
         return TOO_DARK
     if (tooth & (recognition.core > 0)).mean() < _LEAST_TOOTH_SHARE:
         return NO_TOOTH
-    if (recognition.rgb[..., 1][tooth] >= 250).mean() > _MOST_CLIPPED_SHARE:
+    red, green = recognition.rgb[..., 0], recognition.rgb[..., 1]
+    clipped = (np.maximum(red, green) >= 250) & (green > 180)  # with little green, clipped red is still red
+    if percent_of(clipped, tooth) > _MOST_CLIPPED_PERCENT:
         return TOO_BRIGHT
     if blur_px(recognition) > _MOST_BLUR_PX:
         return BLURRED
@@ -79,8 +89,12 @@ def doubt(segmentation: Segmentation) -> str | None:
     tooth = segmentation.tooth_score > 0
     if not tooth.any():
         return NO_TOOTH
-    disputed = (segmentation.plaque_score > 0) != (segmentation.recognition.plaque > 0)
-    return UNCLEAR_PLAQUE if percent_of(disputed, tooth) > _MOST_DISPUTED_PERCENT else None
+    plaque = segmentation.plaque_score > 0
+    disputed_percent = percent_of(plaque != (segmentation.recognition.plaque > 0), tooth)
+    # A thin coat over nearly everything misleads the network, which then holds the result down.
+    reddish_percent = percent_of(segmentation.delta_r_percent > 20, tooth)
+    thin_coat = reddish_percent > max(80, percent_of(plaque, tooth) + 10)
+    return UNCLEAR_PLAQUE if thin_coat or disputed_percent > _MOST_DISPUTED_PERCENT else None
 
 
 def blur_px(recognition: Recognition) -> float:

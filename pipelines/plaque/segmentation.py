@@ -14,7 +14,7 @@ from pipelines.plaque.recognition import Recognition
 
 _LEAST_CORE_PX = 150  # at the working scale; a patch with less is a speck, or a reflection on the lip
 _NETWORK_WEIGHT = 0.35  # what a logit is worth, against the square root of the divergence
-_MOST_NETWORK_SUPPORT = 1.05  # under the default threshold's root, so the network alone never makes plaque
+MOST_NETWORK_SUPPORT = 1.05  # under the default threshold's root, so the network alone never makes plaque
 _CALCULUS_BENEFIT = 5.0  # logits, at a tooth's outline
 _CALCULUS_REACH_PX = 12
 
@@ -49,7 +49,7 @@ def segment(recognition: Recognition, enamel: Enamel, divergence_threshold: floa
     superpixels = find_superpixels(channels)
     divergence = signed_divergence(channels, superpixels)
     # The divergence draws the border to the pixel. The network knows stain and shadow from their setting.
-    opinion = np.minimum(_NETWORK_WEIGHT * recognition.plaque, _MOST_NETWORK_SUPPORT)
+    opinion = np.minimum(_NETWORK_WEIGHT * recognition.plaque, MOST_NETWORK_SUPPORT)
     evidence = np.sqrt(np.maximum(divergence, 0)) + opinion
     plaque_score = evidence - divergence_threshold**0.5
     tooth_score = _with_calculus(_without_specks(recognition), plaque_score)

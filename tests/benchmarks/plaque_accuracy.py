@@ -1,6 +1,6 @@
 """Plaque accuracy on real and simulated photos: `python -m tests.benchmarks.plaque_accuracy`.
 
-GUMLINE_EVAL_DATA names the folder of real photos. Every fourth of them was held out of all tuning.
+GUMLINE_EVAL_DATA names the folder of real photos. Every fourth of them was held out of tuning.
 """
 
 import json
@@ -131,8 +131,12 @@ def readable_patterns(folder):
 def report_others(data, without_teeth):
     print("Given a BQI that should have none")
     patterns = list(readable_patterns(data / "dicom-colour"))
+    white = [read_rgb(path) for path in sorted((data / "white-light").glob("*.jpg"))]
     groups = {
-        "white light": [read_rgb(path) for path in sorted((data / "white-light").glob("*.jpg"))],
+        "white light": white,
+        "their middle ninths, as close-ups": [
+            np.array_split(np.array_split(rgb, 3)[1], 3, axis=1)[1] for rgb in white
+        ],
         "colour test patterns": patterns,
         "the same, enlarged": [
             cv2.resize(rgb, (800, 600), interpolation=cv2.INTER_NEAREST) for rgb in patterns

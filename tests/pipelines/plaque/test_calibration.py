@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+
+from pipelines.images import Context
+from pipelines.plaque.arrays import Label
+from pipelines.plaque.calibration import (
+    calibrate_on_clean_teeth,
+    calibrate_on_masks,
+    recalibrate,
+    sample_camera,
+)
+from pipelines.plaque.correction import Correction
+from pipelines.plaque.pipeline import analyse, segment_photo
+from pipelines.plaque.settings import Settings
+
+
+def error(truth, settings):
+    return abs(analyse(truth.photo, settings, Context()).details["bqi"] - truth.bqi)
+
+
+def test_clean_teeth_give_a_threshold_that_keeps_them_clean_and_finds_plaque(simulated):
+    settings = calibrate_on_clean_teeth(
+        [sample_camera(simulated(seed, coverage_percent=0).photo) for seed in range(3)]
+    )
+    assert 0.85 < settings.enamel_red_to_green < 1.05
+    assert error(simulated(3, coverage_percent=0), settings) < 0.5
+    assert error(simulated(), settings) < 4
+
+
+def test_teeth_with_plaque_are_not_taken_for_clean(simulated):
+    with pytest.raises(ValueError, match="show plaque"):
+        calibrate_on_clean_teeth([sample_camera(simulated().photo)])
+
+
+@pytest.mark.parametrize("threshold", [2, 12])
+def test_masks_give_back_the_threshold_that_their_grader_used(simulated, threshold):
+    photo = simulated().photo
+    mask = analyse(photo, Settings(divergence_threshold=threshold), Context()).labels
+    assert calibrate_on_masks([sample_camera(photo, mask)]).divergence_threshold == pytest.approx(
+        threshold, rel=0.1
+    )
+
+
+def test_masks_without_plaque_set_no_threshold(simulated):
+    truth = simulated(coverage_percent=0)
+    with pytest.raises(ValueError, match="too little plaque"):
+        calibrate_on_masks([sample_camera(truth.photo, truth.labels)])
+
+
+def test_one_corrected_photo_mends_the_rest_of_its_series(simulated):
+    first, second, strict = simulated(), simulated(5), Settings(divergence_threshold=30, disclosed="no")
+    found = segment_photo(first.photo, strict, Context())
+    missed = (first.labels == Label.PLAQUE) & (found.labels() == Label.CLEAN_TOOTH)
+    inside = [
+        (y, x)
+        for y, x in np.argwhere(missed)[::150]
+        if missed[found.superpixels == found.superpixels[y, x]].mean() > 0.6
+    ]
+    mended = recalibrate(first.photo, [Correction(x, y, Label.PLAQUE) for y, x in inside], strict)
+    assert error(second, strict) > 5
+    assert error(second, mended) < 3
+    assert mended.disclosed == "no"
+
+
+def test_a_correction_of_the_outline_leaves_the_threshold(simulated):
+    assert recalibrate(simulated().photo, [Correction(320, 180, Label.BACKGROUND)], Settings()) == Settings()

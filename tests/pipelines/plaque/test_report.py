@@ -1,0 +1,68 @@
+import json
+
+import cv2
+import numpy as np
+import pytest
+
+from pipelines.images import Context
+from pipelines.plaque.report import report
+from pipelines.plaque.settings import Settings
+
+SIZE_PX = (1920, 1080)
+
+
+def keys(findings):
+    return [(each.measure.key, each.region.key) for each in findings.measurements]
+
+
+def test_the_photo_leads_and_the_details_agree(segmentation):
+    findings = report(segmentation, SIZE_PX, Settings(), Context())
+    values = dict(zip(keys(findings), (each.value for each in findings.measurements), strict=True))
+    details = json.loads(json.dumps(findings.details))
+    assert keys(findings)[0] == ("bqi", "photo")
+    assert len(values) == len(findings.measurements)
+    assert values["bqi", "photo"] == details["bqi"]
+    assert values["delta-r70", "photo"] == details["delta_r70"]
+    assert [values["bqi", f"tooth-{each['position']}"] for each in details["teeth"]] == [
+        each["bqi"] for each in details["teeth"]
+    ]
+    assert findings.algorithm.calibration is None
+    assert all(panel.rgb.shape[1] == 620 for panel in findings.panels)
+
+
+def test_a_named_tooth_leads_and_is_named_once(segmentation):
+    findings = report(segmentation, SIZE_PX, Settings(), Context(tooth="FDI 31"))
+    headline = findings.measurements[0]
+    assert keys(findings)[0] == ("bqi", "central-tooth")
+    assert [each for each in findings.measurements if "FDI 31" in each.region.name] == [headline]
+    assert [each["bqi"] for each in findings.details["teeth"] if each["central"]] == [headline.value]
+    assert cv2.pointPolygonTest(np.float32(headline.mark.points), (960, 540), measureDist=True) > -30
+
+
+def test_marks_are_closed_short_and_in_the_source_photo(segmentation):
+    for measurement in report(segmentation, SIZE_PX, Settings(), Context()).measurements:
+        points = np.array(measurement.mark.points)
+        assert 4 <= len(points) <= 100
+        assert (points[0] == points[-1]).all()
+        assert ((points >= 0) & (points <= SIZE_PX)).all()
+
+
+def test_disclosed_plaque_shares_no_code_with_undisclosed(segmentation):
+    dyed, plain = (
+        report(segmentation, SIZE_PX, Settings(disclosed=each), Context()) for each in ("yes", "no")
+    )
+    assert not set(keys(dyed)) & set(keys(plain))
+    assert all(len(key) <= 16 for pair in keys(dyed) for key in pair)
+    assert (dyed.details["disclosed"], plain.details["disclosed"]) == ("yes", "no")
+
+
+@pytest.mark.parametrize("animal", [False, True])
+def test_caveats(segmentation, animal):
+    caveats = " ".join(report(segmentation, SIZE_PX, Settings(), Context(animal=animal)).caveats)
+    assert "calculus" in caveats
+    assert ("No animal photos" in caveats) == animal
+
+
+def test_a_calibration_is_recorded(segmentation):
+    findings = report(segmentation, SIZE_PX, Settings(divergence_threshold=6), Context())
+    assert findings.algorithm.calibration == "divergence_threshold 6"
