@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 BENCHMARKS ?= periodontal_accuracy periodontal_ablation periodontal_fine_tuning periodontal_speed \
-	plaque_accuracy plaque_painting plaque_speed node_speed
+	plaque_accuracy plaque_speed node_speed
 
 .PHONY: demo install test test-full bench
 

@@ -1,7 +1,10 @@
 """The one error that users' input raises."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+_MACHINE_FAULTS = (errno.EIO, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOSPC)
 
 
 class InputError(Exception):
@@ -16,5 +19,7 @@ def reading(what: str) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:
+        if isinstance(error, MemoryError) or getattr(error, "errno", None) in _MACHINE_FAULTS:
+            raise
         cause = " ".join(str(error).split()).rstrip(".")[:200] or type(error).__name__
         raise InputError(f"{what} cannot be read ({cause}): export or send it again.") from error

@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset, dcmread, uid
-from pydicom.pixels import pixel_array
+from pydicom.pixels import convert_color_space, pixel_array
 
 from dicom_io import jpeg
 from dicom_io.errors import InputError, reading
@@ -44,13 +45,40 @@ def decode(source: Dataset) -> NDArray[Any]:
         syntax = source.file_meta.TransferSyntaxUID
         if syntax not in DECODERS and syntax not in uid.UncompressedTransferSyntaxes:
             raise InputError(f"Gumline cannot decode {syntax.name}: send the image uncompressed.")
-        if syntax in (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit) and source.SamplesPerPixel == 3:
+        if (
+            syntax in (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit)
+            and source.SamplesPerPixel == 3
+            and source.BitsStored == 8
+        ):
             pixels = jpeg.decode_lossy_colour(source, frames)
         else:
-            pixels = pixel_array(source, decoding_plugin=DECODERS.get(syntax, ""))
+            options = _colour_options(source) if source.SamplesPerPixel == 3 else {}
+            pixels = pixel_array(source, decoding_plugin=DECODERS.get(syntax, ""), **options)
+            if options.get("raw"):
+                pixels = _deep_ybr_to_rgb(pixels, source.BitsStored)
         pixels = pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
         colour_axis = (3,) if source.SamplesPerPixel == 3 else ()
         return pixels.reshape(frames, source.Rows, source.Columns, *colour_axis)
+
+
+def _colour_options(source: Dataset) -> dict[str, Any]:
+    """Where a compressed stream settles the matter, it outranks the header."""
+    syntax, options = source.file_meta.TransferSyntaxUID, dict[str, Any]()
+    if syntax.is_compressed and (
+        syntax in uid.JPEG2000TransferSyntaxes or "PlanarConfiguration" not in source
+    ):
+        options["planar_configuration"] = 0
+    if syntax in uid.JPEG2000TransferSyntaxes and jpeg.has_colour_transform(source):
+        return options | {"photometric_interpretation": "RGB"}  # the decoder undoes it
+    if source.PhotometricInterpretation.startswith("YBR_FULL") and source.BitsAllocated > 8:
+        return options | {"raw": True}  # pydicom converts 8 bits only
+    return options
+
+
+def _deep_ybr_to_rgb(ybr: NDArray[Any], bits: int) -> NDArray[Any]:
+    """To 8 bits' precision, which is all that the analysis reads."""
+    rgb = convert_color_space((ybr >> (bits - 8)).astype("u1"), "YBR_FULL", "RGB")
+    return np.asarray(rgb.astype(ybr.dtype) << (bits - 8))
 
 
 def check_size(frame_pixels: int, decoded_bytes: int) -> None:

@@ -1,25 +1,36 @@
-"""Digests that tell a resend from a changed image, whatever the transfer syntax."""
+"""Digests that tell a resend from a changed image, whatever the transfer syntax or the site's settings."""
 
 import hashlib
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 from pydicom import Dataset
 
 from dicom_io.elements import text
-from dicom_io.errors import reading
+from dicom_io.errors import InputError, reading
 from dicom_io.files import decode
 from dicom_io.geometry import read_geometry
-from dicom_io.header import read_patient
+from dicom_io.header import read_identity
+from dicom_io.kinds import OCT_CLASSES, PHOTO_CLASSES
 
 
 @dataclass(frozen=True)
 class Fingerprint:
-    content: str  # patient, study, series, pixels and geometry
-    pixels: str | None  # None for a blank image, which any two patients could share
+    content: str  # patient, tooth, study, series, pixels and geometry
+    pixels: str | None = None  # None for a blank image too, which any two patients could share
+    damaged: bool = False
 
 
-def fingerprint_image(source: Dataset) -> Fingerprint:
+def fingerprint(source: Dataset) -> Fingerprint:
+    could_be_ours = text(source, "SOPClassUID") in OCT_CLASSES + PHOTO_CLASSES
+    if could_be_ours:
+        with suppress(InputError):  # the analysis reports it, for the whole of a series
+            return _of_image(source)
+    return Fingerprint(_digest(source, _stored_values(source)), damaged=could_be_ours)
+
+
+def _of_image(source: Dataset) -> Fingerprint:
     frames = np.ascontiguousarray(decode(source))
     with reading("The image's geometry"):
         geometry = read_geometry([source])
@@ -32,18 +43,14 @@ def fingerprint_image(source: Dataset) -> Fingerprint:
     return Fingerprint(content, pixels if frames.min() < frames.max() else None)
 
 
-def fingerprint_other(source: Dataset) -> Fingerprint:
-    """For an instance that Gumline only passes on, or cannot decode: its values as they are stored."""
-    with reading("This DICOM file"):
-        values = hashlib.sha256()
-        for element in source.iterall():
-            if element.VR != "SQ" and element.tag.element != 0 and not element.tag.is_private:
-                values.update(
-                    element.value if isinstance(element.value, bytes) else repr(element.value).encode()
-                )
-        return Fingerprint(_digest(source, values.hexdigest()), None)
+def _stored_values(source: Dataset) -> str:
+    values = hashlib.sha256()
+    for element in source.iterall():
+        if element.VR != "SQ" and element.tag.element != 0 and not element.tag.is_private:
+            values.update(element.value if isinstance(element.value, bytes) else repr(element.value).encode())
+    return values.hexdigest()
 
 
 def _digest(source: Dataset, *content: object) -> str:
-    place = (read_patient(source), text(source, "StudyInstanceUID"), text(source, "SeriesInstanceUID"))
+    place = (read_identity(source), text(source, "StudyInstanceUID"), text(source, "SeriesInstanceUID"))
     return hashlib.sha256(repr((place, content)).encode()).hexdigest()

@@ -38,7 +38,12 @@ def read_geometry(sources: Sequence[Dataset]) -> Geometry:
     positions = _per_frame(sources, "PlanePositionSequence", "ImagePositionPatient", 3)
 
     offsets, placement = _slice_locations(sources), None
-    if orientation is not None and positions is not None and not _is_placeholder(positions):
+    if (
+        orientation is not None
+        and _is_orthonormal(orientation)
+        and positions is not None
+        and not _is_placeholder(positions)
+    ):
         offsets = positions @ np.cross(orientation[:3], orientation[3:])
         if frame_of_reference := text(sources[0], "FrameOfReferenceUID"):
             placement = Placement(frame_of_reference, orientation, positions)
@@ -50,6 +55,11 @@ def read_geometry(sources: Sequence[Dataset]) -> Geometry:
         abs(float(step[0])) if step is not None and step[0] else None,
         placement,
     )
+
+
+def _is_orthonormal(orientation: NDArray[np.float64]) -> bool:
+    axes = orientation.reshape(2, 3)
+    return bool(np.allclose(axes @ axes.T, np.eye(2), atol=1e-3))
 
 
 def _is_placeholder(places: NDArray[np.float64]) -> bool:

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from datetime import date, datetime, timezone
 from typing import Any
 
-from pydicom import Dataset
+from pydicom import DataElement, Dataset
+from pydicom.datadict import dictionary_VM
 from pydicom.sr.coding import Code
 from pydicom.valuerep import DA, DT, TM
 
 from dicom_io.codes import HUMAN, coded_tooth
-from dicom_io.elements import text
+from dicom_io.elements import text, whole_number
 from pipelines.teeth import Surface, Tooth, named_surface
 
 UTF_8 = "ISO_IR 192"
@@ -75,8 +76,8 @@ def read_header(source: Dataset) -> Header:
     animal = _is_animal(source)
     kept = Dataset()
     for keyword in (*_ALWAYS, *_IF_PRESENT, *(FOR_ANIMALS if animal else ())):
-        if keyword in source and not source[keyword].is_empty:
-            kept.add(source[keyword])
+        if (element := _usable(source, keyword)) is not None:
+            kept.add(element)
         elif keyword not in _IF_PRESENT:
             setattr(kept, keyword, None)
     kept.add_new("PatientSex", "CS", sex if (sex := text(source, "PatientSex")) in ("M", "F", "O") else "")
@@ -84,7 +85,7 @@ def read_header(source: Dataset) -> Header:
         day = _valid_date(text(source, keyword))
         kept.add_new(keyword, "DA", day.isoformat().replace("-", "") if day else "")
     kept.add_new("StudyTime", "TM", _valid_time(text(source, "StudyTime")))
-    instance_number = max(1, int(source.get("InstanceNumber") or 1))
+    instance_number = max(1, whole_number(source, "InstanceNumber") or 1)
     return Header(
         read_patient(source),
         text(source, "StudyInstanceUID"),
@@ -95,6 +96,15 @@ def read_header(source: Dataset) -> Header:
         instance_number,
         kept.to_json_dict(),
     )
+
+
+def read_identity(source: Dataset) -> tuple[object, ...]:
+    """Whose image it is, and of what."""
+    person = (
+        text(source, "PatientName").casefold().rstrip("^="),
+        _valid_date(text(source, "PatientBirthDate")),
+    )
+    return read_patient(source), *person, _is_animal(source), _named_tooth(source), _named_surface(source)
 
 
 def read_codes(source: Dataset, keyword: str) -> list[Code]:
@@ -113,6 +123,17 @@ def time_zone(source: Dataset) -> timezone | None:
     with suppress(ValueError):
         offset = datetime.strptime(text(source, "TimezoneOffsetFromUTC"), "%z").utcoffset()
         return None if offset is None else timezone(offset)
+    return None
+
+
+def _usable(source: Dataset, keyword: str) -> DataElement | None:
+    """None if it is absent, empty or malformed: no measurement depends on these."""
+    with suppress(KeyError, ValueError, TypeError):
+        element = source[keyword]
+        if element.VM > 1 and dictionary_VM(element.tag) == "1":  # a backslash split it
+            element = DataElement(element.tag, element.VR, " ".join(map(str, element.value)))
+        element.to_json_dict(None, 0)
+        return None if element.is_empty else element
     return None
 
 

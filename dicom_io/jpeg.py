@@ -1,5 +1,6 @@
-"""JPEG, where pydicom's own plugins fall short."""
+"""JPEG and JPEG 2000, where pydicom's own plugins fall short."""
 
+import struct
 from io import BytesIO
 
 import imagecodecs
@@ -11,6 +12,8 @@ from pydicom.encaps import generate_frames
 from pydicom.pixels import get_decoder
 from pydicom.pixels.decoders.base import DecodeRunner
 from pydicom.uid import JPEGTransferSyntaxes
+
+from dicom_io.kinds import frame_count
 
 PLUGIN = "imagecodecs"  # for 12-bit and lossless JPEG: the plugin that pydicom suggests is under the GPL
 
@@ -38,6 +41,15 @@ def _decode_colour(stream: bytes, source: Dataset) -> NDArray[np.uint8]:
     if source.PhotometricInterpretation == "RGB" and components_alike and not stream_says:
         image.draft("YCbCr", image.size)  # libjpeg would assume YCbCr: ask it to convert nothing
     return np.asarray(image)
+
+
+def has_colour_transform(source: Dataset) -> bool:
+    """The multiple component transformation flag of a JPEG 2000 stream's COD segment (T.800 A.6.1)."""
+    stream = next(generate_frames(source.PixelData, number_of_frames=frame_count(source)))
+    at = stream.index(b"\xff\x4f\xff\x51") + 2
+    while stream[at : at + 2] != b"\xff\x52":
+        at += 2 + struct.unpack_from(">H", stream, at + 2)[0]
+    return stream[at + 8] == 1
 
 
 def decode_frame(stream: bytes, runner: DecodeRunner) -> bytes:

@@ -11,9 +11,9 @@ from PIL import Image
 from pydicom import Dataset, uid
 from pydicom.misc import is_dicom
 
+from dicom_io.elements import text
 from dicom_io.errors import InputError, reading
 from dicom_io.files import decode, read_dataset
-from dicom_io.elements import text
 from dicom_io.header import read_patient
 from dicom_io.kinds import Kind, frame_count, kind_of
 from dicom_io.volumes import sorted_instances

@@ -1,6 +1,9 @@
 """A colour instance to 8-bit RGB."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 from pydicom import Dataset
 from pydicom.pixels import apply_color_lut
 
@@ -17,10 +20,15 @@ def read_photo(source: Dataset) -> Photo:
     with reading("The photo's colour"):
         colour_space, bits = text(source, "PhotometricInterpretation"), int(source.BitsStored)
         if colour_space == "PALETTE COLOR":
-            pixels, bits = (
-                apply_color_lut(pixels, source)[..., :3],
-                source.RedPaletteColorLookupTableDescriptor[2],
-            )
-        elif pixels.ndim != 3 or colour_space not in _DECODED_AS_RGB:
+            return Photo(_through_palette(pixels, source))
+        if pixels.ndim != 3 or colour_space not in _DECODED_AS_RGB:
             raise InputError(f"Gumline cannot read the colour space '{colour_space}': send the photo as RGB.")
         return Photo(np.ascontiguousarray(pixels >> (bits - 8) if bits > 8 else pixels, np.uint8))
+
+
+def _through_palette(indices: NDArray[Any], source: Dataset) -> NDArray[np.uint8]:
+    """Devices put 8-bit colours in either byte of an entry, whatever the descriptor says."""
+    table = apply_color_lut(np.arange(2**source.BitsStored, dtype=indices.dtype), source)[..., :3]
+    if table.itemsize == 2 and not source.file_meta.TransferSyntaxUID.is_little_endian:
+        table = table.byteswap()  # pydicom reads the entries as little endian
+    return np.asarray((table >> 8 if table.max() > 255 else table).astype(np.uint8)[indices])

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, ImageSequence, UnidentifiedImageError
 
 from dicom_io.errors import InputError, reading
 from dicom_io.files import check_size
@@ -34,7 +34,7 @@ def read_raster(paths: Sequence[Path], *, declared_oct: bool) -> Photo | Volume 
         for path in paths:
             with _open(path) as picture:
                 for page in ImageSequence.Iterator(picture):
-                    frames.append(np.asarray(page if page.mode in _GREY_MODES else page.convert("L")))
+                    frames.append(_grey(page))
                     check_size(frames[-1].size, len(frames) * frames[-1].nbytes)
         if len({(frame.shape, frame.dtype) for frame in frames}) > 1:
             raise InputError("The slices differ in size or bit depth: export each volume by itself.")
@@ -64,6 +64,14 @@ def _is_grey(picture: Image.Image) -> bool:
         return True
     rgb = np.asarray(picture.convert("RGB"))
     return bool((rgb[..., 1:] == rgb[..., :1]).all())
+
+
+def _grey(page: Image.Image) -> NDArray[Any]:
+    samples = np.asarray(page if page.mode in _GREY_MODES else page.convert("L"))
+    white_is_zero = page.format == "TIFF" and page.getexif().get(ExifTags.Base.PhotometricInterpretation) == 0
+    return (
+        ~samples if white_is_zero and page.mode.startswith("I;16") else samples
+    )  # Pillow inverts 8 bits only
 
 
 def _photo(picture: Image.Image) -> Photo | Skip:

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset
 
-from dicom_io.elements import text
+from dicom_io.elements import text, whole_number
 from dicom_io.errors import reading
 from dicom_io.files import check_size, decode
 from dicom_io.geometry import Geometry, read_geometry
+from dicom_io.header import read_identity
 from dicom_io.kinds import frame_count
 from pipelines.images import Spacing, Volume
 
@@ -49,10 +50,9 @@ _GAP = Disorder("B-scans are missing from this volume: send all of it again.")
 
 def sorted_instances(sources: Sequence[Dataset]) -> list[Dataset]:
     """A series' stored order: it does not depend on the order of arrival or of file names."""
-    with reading("The instance number"):
-        return sorted(
-            sources, key=lambda each: (int(each.get("InstanceNumber") or 0), text(each, "SOPInstanceUID"))
-        )
+    return sorted(
+        sources, key=lambda each: (whole_number(each, "InstanceNumber") or 0, text(each, "SOPInstanceUID"))
+    )
 
 
 def read_stack(
@@ -62,7 +62,15 @@ def read_stack(
     with reading("The volume's geometry"):
         if len({(each.Rows, each.Columns, each.BitsStored) for each in sources}) > 1:
             return Disorder("The B-scans of this series differ in size: send each volume as its own series.")
+        if len(set(map(read_identity, sources))) > 1:
+            return Disorder(
+                "The B-scans name different teeth or patients: send each volume as its own series."
+            )
         geometry = read_geometry(sources)
+        if not spacing and not geometry.pixel_spacing_mm and (stated := text(sources[0], "PixelSpacing")):
+            return Disorder(
+                f"The pixel spacing {stated} is invalid, or differs among B-scans: give it in a profile."
+            )
         frame_pixels = sources[0].Rows * sources[0].Columns
         check_size(frame_pixels, len(sources) * frame_pixels * sources[0].BitsAllocated // 8)
         if disorder := _disorder(sources, geometry):
@@ -84,7 +92,7 @@ def _signal(source: Dataset) -> NDArray[Any]:
 
 
 def _disorder(sources: Sequence[Dataset], geometry: Geometry) -> Disorder | None:
-    if frame_count(sources[0]) == 1 and len(sources) < int(sources[0].get("ImagesInAcquisition") or 0):
+    if frame_count(sources[0]) == 1 and len(sources) < (whole_number(sources[0], "ImagesInAcquisition") or 0):
         return _GAP
     if geometry.offsets_mm is not None:
         steps_mm = np.diff(np.sort(geometry.offsets_mm))
@@ -95,8 +103,8 @@ def _disorder(sources: Sequence[Dataset], geometry: Geometry) -> Disorder | None
         return _GAP if steps_mm.max() > _LONGEST_STEP * (geometry.step_mm or steps_mm.min()) else None
     if len(sources) == 1:
         return None
-    numbers = [each.get("InstanceNumber") for each in sources]
-    if None in numbers or len(set(numbers)) < len(numbers):
+    numbers = [number for each in sources if (number := whole_number(each, "InstanceNumber")) is not None]
+    if len(set(numbers)) < len(sources):
         return Disorder(
             "The B-scans' order is unknown: export them with positions or distinct instance numbers."
         )

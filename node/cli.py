@@ -5,7 +5,7 @@ import sys
 import typer
 
 from dicom_io.errors import InputError
-from node.commands import analyze, demo, operate, periodontal, serve
+from node.commands import analyze, demo, operate, periodontal, plaque, serve
 from node.commands.console import console
 
 _FITTING = "Fitting it to a site's devices"
@@ -28,7 +28,7 @@ for verb, purpose in (
     ("evaluate", "Compare results with reference labels."),
 ):
     group = typer.Typer(help=purpose, no_args_is_help=True)
-    for name, module in (("periodontal", periodontal),):
+    for name, module in (("periodontal", periodontal), ("plaque", plaque)):
         group.command(name)(getattr(module, verb))
     app.add_typer(group, name=verb, rich_help_panel=_FITTING)
 

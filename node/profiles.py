@@ -1,6 +1,6 @@
 """Device profiles: what DICOM cannot say about a scanner or a camera."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -41,6 +41,9 @@ class Profile(BaseModel):
         return self.pipeline == "periodontal" or self.spacing_mm is not None
 
 
+DEFAULT_PROFILE = Profile(name="default")
+
+
 def check_files(profiles: Iterable[Profile]) -> None:
     """Before any scan depends on them."""
     for profile in profiles:
@@ -51,10 +54,27 @@ def check_files(profiles: Iterable[Profile]) -> None:
                 )
 
 
+def profiles_for_files(profiles: Sequence[Profile], name: str | None) -> list[Profile]:
+    """A file has no sender, so a profile that goes by one must be asked for, or declined, by name."""
+    if name is None:
+        if by_sender := [profile.name for profile in profiles if profile.sender]:
+            choices = ", ".join((*by_sender, DEFAULT_PROFILE.name))
+            raise InputError(
+                f"Files have no sender to choose a profile by: give --profile with one of {choices}."
+            )
+        chosen = list(profiles)
+    elif named := next((each for each in (*profiles, DEFAULT_PROFILE) if each.name == name), None):
+        chosen = [named.model_copy(update=dict.fromkeys(("sender", "manufacturer", "model")))]
+    else:
+        raise InputError(f"There is no profile named '{name}': give the site file that has it with --config.")
+    check_files(chosen)
+    return chosen
+
+
 def choose_profile(profiles: Iterable[Profile], *, sender: str, manufacturer: str, model: str) -> Profile:
     """The first that matches, whatever the case of the letters."""
     for profile in profiles:
         pairs = ((profile.sender, sender), (profile.manufacturer, manufacturer), (profile.model, model))
         if all(wanted is None or wanted.strip().casefold() == given.casefold() for wanted, given in pairs):
             return profile
-    return Profile(name="default")
+    return DEFAULT_PROFILE

@@ -154,5 +154,9 @@ def _explain(error: ErrorDetails) -> str:
         return f"unknown key '{key}'"
     if error["type"] == "missing":
         return f"the key '{key}' is missing"
+    if error["type"] == "string_pattern_mismatch":
+        return f"'{key}' may hold only ASCII letters, digits and punctuation, without a backslash"
+    if error["type"].startswith("union_tag"):
+        return f'\'{key}.kind\' must be "dicom" or "fhir"'
     message = error["msg"].removeprefix("Value error, ")
     return f"'{key}': {message}" if key else message

@@ -27,7 +27,7 @@ def read_table(path: Path) -> list[list[str]]:
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """The byte order mark makes Excel read UTF-8, and an apostrophe keeps it from running text."""
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
+    with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(header)
         for row in rows:

@@ -38,7 +38,7 @@ class Worker:
         self._start()
 
     def run(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """Raises InputError if the input defeats the function, and OSError if the machine does."""
+        """Raises InputError if the input is at fault, and OSError or MemoryError if the machine is."""
         with self._turn:
             for _ in range(_TRIES):
                 if self._stopped:
@@ -50,7 +50,7 @@ class Worker:
                     if self._stopped:
                         raise WorkerStoppedError from None
                     self._start()
-                except (InputError, OSError):
+                except (InputError, OSError, MemoryError):
                     raise
                 except Exception as error:
                     _log.debug("The worker failed", exc_info=True)  # the text may quote patient data

@@ -33,10 +33,10 @@ class Measure(Concept):
 
 @dataclass(frozen=True)
 class Mark:
-    """Where a value was taken: a line, or an outline that ends on its first point."""
+    """The line along which a length was measured."""
 
     points: Points
-    key_image: int | None = None  # index into Findings.key_images; None is the source photo
+    key_image: int  # index into Findings.key_images
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Measurement:
     measure: Measure
     region: Concept  # stable across revisions: never a tooth number
     value: float | None  # rounded as it is to be reported
-    mark: Mark | None = None  # every value has one: a viewer cannot show a value without
+    mark: Mark | None = None  # every value in a volume has one, or the report cannot show it
     uncertainty: float | None = None  # half-width of a 95% interval, in the measure's unit
     absent_reason: str | None = None
 

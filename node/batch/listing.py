@@ -64,6 +64,7 @@ def _json_entry(entry: Entry, out: Path) -> dict[str, Any]:
         listed |= {
             result.pipeline: result.details,
             "algorithm": asdict(result.algorithm),
+            "profile": entry.item.profile.name,
             "caveats": result.caveats,
         }
     return listed

@@ -1,13 +1,12 @@
 """What is known of files that have no header: from a manifest CSV, or from a declared file-name pattern."""
 
-import operator
+import os
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
-from itertools import takewhile
 from pathlib import Path, PurePath, PureWindowsPath
 from typing import get_args
 
@@ -46,12 +45,16 @@ class Description:
 class Manifest:
     """A manifest's cell outranks the pattern, which outranks `defaults`."""
 
-    def __init__(self, table: Path | None, pattern: str | None, defaults: Cells) -> None:
+    def __init__(
+        self, table: Path | None, pattern: str | None, defaults: Cells, inputs: Iterable[Path]
+    ) -> None:
         self._table, self._defaults = table, defaults
         self._pattern = _compile(pattern) if pattern else None
         self._rows: dict[str, list[Cells]] = defaultdict(list)
-        for row in _read_rows(table) if table else ():
+        rows, self.ignored_columns = _read_rows(table) if table else ([], [])
+        for row in rows:
             self._rows[_parts(row["file"])[-1]].append(row)
+        self._inputs_by_row = Counter(best[0]["file"] for path in inputs if (best := self._best_rows(path)))
 
     def describe(self, path: Path, *, is_dicom: bool = False) -> Description:
         """Of a DICOM file, only the dye is taken: its header says the rest."""
@@ -67,14 +70,31 @@ class Manifest:
         return Description(_subject(cells), _disclosed(cells.get("disclosed")))
 
     def _row(self, path: Path) -> Cells | None:
-        """The row that shares the longest ending with the path, which may be from another machine."""
-        *folders, name = _parts(path.absolute().as_posix())
-        rows = [row for key in {name, PurePath(name).stem} for row in self._rows.get(key, ())]
-        depths = [_shared_folders(folders, _parts(row["file"])[:-1]) for row in rows]
-        best = [row for row, depth in zip(rows, depths, strict=True) if depth == max(depths) >= 0]
+        if not (best := self._best_rows(path)):
+            return None
         if any(row != best[0] for row in best):
             raise InputError("The manifest has different rows for this file: keep one.")
-        return best[0] if best else None
+        if self._inputs_by_row[best[0]["file"]] > 1:
+            raise InputError(
+                f"The manifest's '{best[0]['file']}' fits several files: give each one's folder."
+            )
+        return best[0]
+
+    def _best_rows(self, path: Path) -> list[Cells]:
+        """Those that fit with the most folders."""
+        *folders, name = _parts(os.path.abspath(path))  # noqa: PTH100  # a link keeps its own name
+        listed = [
+            (row, _parts(row["file"])[:-1])
+            for key in {name, PurePath(name).stem}
+            for row in self._rows.get(key, ())
+        ]
+        # A full path from another machine must agree from the manifest's own folder down.
+        home = _parts(os.path.abspath(self._table or ""))[:-1]  # noqa: PTH100
+        below_home = folders[len(home) - 1 :] if tuple(folders[: len(home)]) == home else folders
+        fitting = [
+            (len(its), row) for row, its in listed if _ends_with(folders, its) or _ends_with(its, below_home)
+        ]
+        return [row for depth, row in fitting if depth == max(depth for depth, _ in fitting)]
 
 
 def _parts(name: str) -> tuple[str, ...]:
@@ -83,10 +103,8 @@ def _parts(name: str) -> tuple[str, ...]:
     return tuple(part for part in path.parts if part not in (path.anchor, "..")) or ("",)
 
 
-def _shared_folders(own: Sequence[str], listed: Sequence[str]) -> int:
-    """How many innermost folders agree; or −1 if a folder is listed and the file is not in it."""
-    shared = len(list(takewhile(bool, map(operator.eq, reversed(own), reversed(listed)))))
-    return -1 if listed and not shared else shared
+def _ends_with(parts: Sequence[str], ending: Sequence[str]) -> bool:
+    return len(parts) >= len(ending) and list(parts[len(parts) - len(ending) :]) == list(ending)
 
 
 def _compile(pattern: str) -> re.Pattern[str]:
@@ -104,7 +122,8 @@ def _compile(pattern: str) -> re.Pattern[str]:
     return re.compile("".join(expressions))
 
 
-def _read_rows(table: Path) -> list[Cells]:
+def _read_rows(table: Path) -> tuple[list[Cells], list[str]]:
+    """The rows, and the headings that mean nothing here."""
     lines = read_table(table)
     for index, line in enumerate(lines):  # title rows may come first
         columns = [_OTHER_NAMES.get(name := re.sub(r"[\W_]", "", cell.lower()), name) for cell in line]
@@ -123,7 +142,10 @@ def _read_rows(table: Path) -> list[Cells]:
             }
             for row in lines[index + 1 :]
         )
-        return [row for row in rows if "file" in row]
+        ignored = [
+            heading for heading, name in zip(line, columns, strict=True) if heading and name not in known
+        ]
+        return [row for row in rows if "file" in row], ignored
     raise InputError(f"{table} needs a header row with a 'file' column, and any of: {', '.join(FIELDS)}.")
 
 
@@ -133,6 +155,8 @@ def _subject(cells: Cells) -> Subject:
         raise InputError("A subject's id must be one line of at most 64 characters, without a backslash.")
     species = cells.get("species", "").lower()
     species = _SPECIES.get(species, species)
+    if not re.fullmatch(r"[\w ]{0,64}", species):
+        raise InputError(f"The species {species!r} is unclear: write a word such as human or dog.")
     tooth = _tooth(cells["tooth"], cells.get("numbering", "")) if "tooth" in cells else None
     if tooth and (tooth.numbering == "Triadan") != (species not in ("", "human")):
         raise InputError(

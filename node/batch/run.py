@@ -39,6 +39,10 @@ def analyse_item(worker: Worker, item: Item, number: int, manifest: Manifest, ou
         outcome = Outcome(item.verdict) if item.verdict else _analyse(worker, item, number, manifest, folder)
     except InputError as error:
         outcome = Outcome(NoResult(Status.ERROR, str(error)))
+    except (OSError, MemoryError) as error:
+        outcome = Outcome(
+            NoResult(Status.ERROR, f"This machine failed ({error!r}): mend that, and run it again.")
+        )
     if isinstance(outcome.result, NoResult):
         shutil.rmtree(folder, ignore_errors=True)
     return Entry(item, folder, outcome, time.perf_counter() - started)

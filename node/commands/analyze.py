@@ -13,8 +13,7 @@ from node.commands.console import console
 
 if TYPE_CHECKING:
     from node.batch.run import Entry
-    from node.profiles import Profile
-    from node.settings import Site
+    from node.profiles import SpacingMm
 
 _STYLES = {"measured": "green", "not_measured": "yellow", "skipped": "dim", "error": "red"}
 
@@ -32,9 +31,7 @@ def analyze(
     ] = None,
     spacing: Annotated[
         str | None,
-        typer.Option(
-            metavar="DEPTH,A_LINE[,B_SCAN]", help="OCT spacing in mm; depth as optical path in air."
-        ),
+        typer.Option(metavar="DEPTH,A_LINE[,B_SCAN]", help="In mm, for OCT that states none."),
     ] = None,
     manifest: Annotated[
         Path | None, typer.Option(metavar="CSV", help="Subject, date and tooth of files that are not DICOM.")
@@ -51,17 +48,22 @@ def analyze(
     from node.batch import listing, run
     from node.batch.discovery import discover
     from node.batch.manifest import Manifest
+    from node.profiles import profiles_for_files
     from node.settings import Site, load_site
     from node.worker import Worker
 
     warnings.simplefilter("ignore")  # the DICOM libraries warn of every nonconforming value
     site = load_site(config) if config else Site()
     defaults = {name: value for name, value in (("numbering", numbering), ("species", species)) if value}
-    described = Manifest(manifest, pattern, defaults)
     own_files = [*filter(None, (config, manifest)), *(out / name for name in listing.FILE_NAMES)]
-    items = discover(paths, _profiles(site, profile, spacing), ignored=own_files)
+    items = discover(paths, profiles_for_files(site.profiles, profile), own_files, _spacing(spacing))
     if not items:
         raise InputError("There are no files to analyse in those folders.")
+    described = Manifest(manifest, pattern, defaults, (item.source for item in items if not item.verdict))
+    if described.ignored_columns:
+        console().print(
+            f"Not using the manifest's columns {', '.join(described.ignored_columns)}.", style="yellow"
+        )
     out.mkdir(parents=True, exist_ok=True)
 
     terminal, entries, worker = console(), [], Worker()
@@ -84,30 +86,18 @@ def analyze(
     raise typer.Exit(1 if "error" in counts else 0)
 
 
-def _profiles(site: "Site", name: str | None, spacing: str | None) -> list["Profile"]:
-    from node.profiles import Profile, SpacingMm, check_files
+def _spacing(text: str | None) -> "SpacingMm | None":
+    from node.profiles import SpacingMm
 
-    profiles = [*site.profiles, Profile(name="default")]
-    if name:
-        for_all = dict.fromkeys(("sender", "manufacturer", "model"))
-        profiles = [each.model_copy(update=for_all) for each in site.profiles if each.name == name]
-        if not profiles:
-            raise InputError(
-                f"There is no profile named '{name}': give the site file that has it with --config."
-            )
-    if spacing:
-        try:
-            numbers = spacing.split(",")
-            given = SpacingMm.model_validate(
-                dict(zip(list(SpacingMm.model_fields)[: len(numbers)], numbers, strict=True))
-            )
-        except ValueError as error:
-            raise InputError(
-                "--spacing takes two or three lengths in mm, such as 0.0125,0.032,0.03."
-            ) from error
-        profiles = [each.model_copy(update={"spacing_mm": given}) for each in profiles]
-    check_files(profiles)
-    return profiles
+    if text is None:
+        return None
+    numbers = text.split(",")
+    try:
+        return SpacingMm.model_validate(
+            dict(zip(list(SpacingMm.model_fields)[: len(numbers)], numbers, strict=True))
+        )
+    except ValueError as error:
+        raise InputError("--spacing takes two or three lengths in mm, such as 0.0125,0.032,0.03.") from error
 
 
 def _line(entry: "Entry") -> str:

@@ -77,6 +77,11 @@ def _plan(url: str, resource: Json, existing: Json | None, newest: dict[str, int
         create = {"method": "POST", "url": kind, "ifNoneExist": identifier_query(resource["identifier"][0])}
         return None if resource.get("status") == "entered-in-error" else _Write(url, resource, create)
     if _revision(existing) == (result, number):
+        if existing.get("valueQuantity", {}).get("value") != resource.get("valueQuantity", {}).get("value"):
+            reason = (
+                "The EHR has another value under this revision, perhaps from another node: correct it there."
+            )
+            raise DeliveryError(reason, passing=False)
         return None
     update = {"method": "PUT", "url": f"{kind}/{existing['id']}"}
     if version := existing.get("meta", {}).get("versionId"):

@@ -1,13 +1,13 @@
 """Find an image's patient in the EHR. A result is never filed on a guess."""
 
-import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from pydicom.valuerep import PersonName
 
 from dicom_io.elements import text
 from dicom_io.header import Header
 from node.fhir.client import DeliveryError, FhirClient
+from node.fhir.names import names_agree
 from node.fhir.terminology import Json
 from node.settings import FhirDestination
 
@@ -16,7 +16,7 @@ def find_patient(client: FhirClient, destination: FhirDestination, headers: Sequ
     """A reference to the one Patient that has the headers' id, and whom each of them confirms."""
     patient = headers[0].patient
     if not patient.id:
-        raise _held("The image has no patient id: send it again with one.")
+        raise _held("The image has no patient id: export it again with one, under a new UID.")
     system = destination.issuers.get(patient.issuer) if patient.issuer else destination.patient_id_system
     if not system:
         key = f"the issuer '{patient.issuer}' to issuers" if patient.issuer else "patient_id_system"
@@ -28,7 +28,7 @@ def find_patient(client: FhirClient, destination: FhirDestination, headers: Sequ
         )
     (match,) = matches
     if any(link.get("type") == "replaced-by" for link in match.get("link", [])):
-        raise _held("The EHR has merged this patient into another: send the image again with the current id.")
+        raise _held("The EHR has merged this patient into another: file the visit's PDF there by hand.")
     for header in headers:
         _confirm(header, match)
     return f"Patient/{match['id']}"
@@ -38,7 +38,7 @@ def _confirm(header: Header, match: Json) -> None:
     source = header.dataset()
     checks = {
         "birth date": _birth_dates_agree(text(source, "PatientBirthDate"), match.get("birthDate", "")),
-        "name": _names_agree(PersonName(text(source, "PatientName")), match.get("name", [])),
+        "name": names_agree(PersonName(text(source, "PatientName")), match.get("name", [])),
     }
     if conflicts := [fact for fact, agrees in checks.items() if agrees is False]:
         raise _held(f"The EHR's patient with this id has another {' and '.join(conflicts)}: check who it is.")
@@ -58,32 +58,3 @@ def _birth_dates_agree(dicom_date: str, fhir_date: str) -> bool | None:
     if not dicom_date.startswith(fhir_digits):
         return False
     return True if fhir_digits == dicom_date else None
-
-
-def _names_agree(name: PersonName, known: list[Json]) -> bool | None:
-    """Some spelling of the image's name must match some name in the EHR, a former one included."""
-    ours = [words for spelling in name.components if (words := _words(spelling.split("^")[:3]))]
-    theirs = [
-        words
-        for each in known
-        if (
-            words := _words([each.get("family", ""), *each.get("given", [])])
-            or _words([each.get("text", "")])
-        )
-    ]
-    if not ours or not theirs:
-        return None
-    # One side may leave out middle names. A family name alone is shared by relatives, so it confirms nothing.
-    shared = [min(len(a), len(b)) > 1 or a == b for a in ours for b in theirs if a <= b or b <= a]
-    return (any(shared) or None) if shared else False
-
-
-def _words(parts: Iterable[str]) -> set[str]:
-    """Without case, accents or punctuation, which scanners' keyboards often lack."""
-    letters = unicodedata.normalize("NFKD", " ".join(parts).casefold())
-    kept = (
-        each if each.isalnum() else " "
-        for each in letters
-        if not unicodedata.combining(each) and each not in "'’"
-    )
-    return set("".join(kept).split())

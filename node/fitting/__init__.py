@@ -1,1 +1,1 @@
-"""Fitting the periodontal pipeline to a site's scanner, from files on disk."""
+"""Fitting the pipelines to a site's devices, from files on disk."""

@@ -8,12 +8,12 @@ import numpy as np
 
 from dicom_io.errors import InputError
 from dicom_io.files import read_dataset
-from dicom_io.header import text
 from dicom_io.labels import LabelledFiles
 from dicom_io.volumes import Disorder, Stack, read_stack, sorted_instances
-from node.profiles import choose_profile
+from node.profiles import profiles_for_files
+from node.results.inspection import profile_of
+from node.results.scan import given_spacing
 from node.settings import load_site
-from pipelines.images import Spacing
 from pipelines.periodontal.calibration import Calibration
 from pipelines.periodontal.refusals import refuse_geometry
 from pipelines.periodontal.settings import Settings
@@ -23,23 +23,12 @@ from pipelines.periodontal.training.labelled import LabelledScan
 
 class ScanReader:
     def __init__(self, config: Path | None, profile_name: str | None) -> None:
-        self._profiles = load_site(config).profiles if config else ()
-        self._named = next((profile for profile in self._profiles if profile.name == profile_name), None)
-        if profile_name and not self._named:
-            raise InputError(
-                f"No profile is named '{profile_name}': give the site file that has it with --config."
-            )
+        self._profiles = profiles_for_files(load_site(config).profiles if config else (), profile_name)
 
     def read(self, paths: Sequence[Path]) -> tuple[Stack, Settings]:
         sources = sorted_instances([read_dataset(path) for path in paths])
-        maker, model = text(sources[0], "Manufacturer"), text(sources[0], "ManufacturerModelName")
-        profile = self._named or choose_profile(self._profiles, sender="", manufacturer=maker, model=model)
-        given = profile.spacing_mm
-        stack = read_stack(
-            sources,
-            depth_axis=profile.depth_axis,
-            spacing=Spacing(given.depth, given.a_line, given.b_scan) if given else None,
-        )
+        profile = profile_of(sources[0], self._profiles, sender="")
+        stack = read_stack(sources, depth_axis=profile.depth_axis, spacing=given_spacing(profile))
         if isinstance(stack, Disorder):
             raise InputError(f"{paths[0]}: {stack.reason}")
         if refusal := refuse_geometry(stack.volume, Calibration()):

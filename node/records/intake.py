@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from dicom_io.errors import InputError
 from dicom_io.kinds import MANUFACTURER, Kind
+from node.records.outbox import cancel_unsent
 from node.records.tables import Delivery, Input, InputState, Output, Result, ResultKind, ResultState, Visit
 from node.results.inspection import Inspection
 from node.results.record import NoResult
@@ -15,6 +16,8 @@ from node.settings import Destination
 
 def is_resend(session: Session, received: Input, inspection: Inspection) -> bool:
     """The node has this instance already, or made it."""
+    if received.content_digest:  # it is being admitted for a second time
+        return False
     same = (Input.sop_uid == received.sop_uid, Input.content_digest == inspection.fingerprint.content)
     if session.scalar(select(Input.id).where(*same).limit(1)):
         return True
@@ -25,14 +28,17 @@ def is_resend(session: Session, received: Input, inspection: Inspection) -> bool
 def admit(
     session: Session, received: Input, inspection: Inspection, destinations: Iterable[Destination]
 ) -> None:
+    if not inspection.fingerprint.damaged:
+        _replace_damaged(session, received.sop_uid)
     conflict = _conflict(session, received, inspection)
     received.content_digest, received.pixels_digest = (
         inspection.fingerprint.content,
         inspection.fingerprint.pixels,
     )
     received.manufacturer, received.model = inspection.manufacturer, inspection.model
+    received.damaged, received.reason = inspection.fingerprint.damaged, conflict
     if conflict:
-        received.state, received.reason = InputState.HELD, conflict
+        received.state = InputState.HELD
         return
 
     visit = _visit(session, inspection)
@@ -71,7 +77,7 @@ def analyse_again(session: Session, input_id: int) -> int:
             touch_result(session, result.visit, result.kind, result.key)
             continue
         for each in result.inputs:  # a profile may route it another way now
-            each.state, each.content_digest = InputState.RECEIVED, None
+            each.state = InputState.RECEIVED
         session.delete(result)
     return len(results)
 
@@ -86,12 +92,23 @@ def touch_result(session: Session, visit: Visit, kind: ResultKind, key: str) -> 
     return result
 
 
+def _replace_damaged(session: Session, sop_uid: str) -> None:
+    """Its error asked for it to be sent again, so the good copy is no conflict."""
+    for damaged in session.scalars(
+        select(Input).where(Input.sop_uid == sop_uid, Input.damaged, Input.state == InputState.ACCEPTED)
+    ):
+        cancel_unsent(session, Delivery.input_id == damaged.id)
+        result, damaged.result, damaged.state = damaged.result, None, InputState.REPLACED
+        if result and not result.inputs and not result.revisions:
+            session.delete(result)
+
+
 def _conflict(session: Session, received: Input, inspection: Inspection) -> str | None:
     accepted = select(Input.id).where(Input.state == InputState.ACCEPTED).limit(1)
     if earlier := session.scalar(accepted.where(Input.sop_uid == received.sop_uid)):
         return f"It reuses the UID of input {earlier} for other content: send it with a new UID."
     patient = inspection.patient
-    if inspection.fingerprint.pixels and patient.id:
+    if inspection.fingerprint.pixels and patient.id and isinstance(inspection.route, Kind):
         elsewhere = (
             accepted.join(Result)
             .join(Visit)

@@ -9,6 +9,8 @@ from sqlalchemy.orm import Session
 from node.records.tables import Delivery, DeliveryState, Revision
 from node.settings import Destination
 
+IS_UNSENT = Delivery.state.in_((DeliveryState.PENDING, DeliveryState.HELD))
+
 _FIRST_WAIT_SECONDS = 1.0
 _LONGEST_WAIT_SECONDS = 120.0
 
@@ -28,9 +30,11 @@ def is_released(destination: Destination) -> ColumnElement[bool]:
 
 
 def due_deliveries(session: Session, destination: Destination, limit: int) -> list[Delivery]:
-    """Oldest first. One that is waiting to be retried does not hold up the rest."""
+    """Untried ones first, then those that have waited longest, so that failing ones hold up no other."""
     due = (_is_pending(destination), Delivery.not_before <= time.time(), is_released(destination))
-    return list(session.scalars(select(Delivery).where(*due).order_by(Delivery.id).limit(limit)))
+    return list(
+        session.scalars(select(Delivery).where(*due).order_by(Delivery.not_before, Delivery.id).limit(limit))
+    )
 
 
 def settle(session: Session, delivery_id: int, failure: Failure | None) -> None:
@@ -47,11 +51,13 @@ def settle(session: Session, delivery_id: int, failure: Failure | None) -> None:
         delivery.state = DeliveryState.HELD
 
 
+def cancel_unsent(session: Session, which: ColumnElement[bool]) -> None:
+    session.execute(update(Delivery).where(which, IS_UNSENT).values(state=DeliveryState.CANCELLED))
+
+
 def retry_deliveries(session: Session, destination_name: str | None) -> int:
     """Make held and waiting deliveries due now, and count them."""
-    failed = and_(
-        Delivery.state.in_((DeliveryState.HELD, DeliveryState.PENDING)), Delivery.reason.is_not(None)
-    )
+    failed = and_(IS_UNSENT, Delivery.reason.is_not(None))
     chosen = true() if destination_name is None else Delivery.destination == destination_name
     retried = update(Delivery).where(failed, chosen).values(state=DeliveryState.PENDING, not_before=0.0)
     return len(session.scalars(retried.returning(Delivery.id)).all())

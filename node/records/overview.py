@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
-from node.records.outbox import is_released
+from node.records.outbox import IS_UNSENT, is_released
 from node.records.tables import (
     Base,
     Delivery,
@@ -56,17 +56,18 @@ class Overview:
 
 def read_overview(session: Session, site: Site) -> Overview:
     by_status = select(Result.status, func.count()).where(Result.status.is_not(None)).group_by(Result.status)
-    held = select(Input).where(Input.state == InputState.HELD).order_by(Input.id)
+    held = select(Input).where(Input.reason.is_not(None)).order_by(Input.id)
     unmeasured = select(Result).where(Result.reason.is_not(None)).order_by(Result.id.desc()).limit(_LISTED)
     return Overview(
         received=_count(session, Input),
         in_progress=_count(session, Input, Input.state == InputState.RECEIVED)
         + _count(session, Result, Result.state.in_((ResultState.WAITING, ResultState.DUE))),
         results={str(status): count for status, count in session.execute(by_status)},
-        outboxes={destination.name: _outbox(session, destination) for destination in site.destinations},
+        outboxes={destination.name: _outbox(session, destination) for destination in site.destinations}
+        | _orphaned_outboxes(session, site),
         held_inputs=[_listed(each, each.state, each.reason) for each in session.scalars(held)],
         latest_unmeasured=[
-            _listed(_first_input(session, each), each.status, each.reason)
+            _listed(_first_input(session, each), each.status or each.state, each.reason)
             for each in session.scalars(unmeasured)
         ],
     )
@@ -77,7 +78,7 @@ def _outbox(session: Session, destination: Destination) -> Outbox:
     pending = (here, Delivery.state == DeliveryState.PENDING)
     stuck = (
         here,
-        Delivery.state.in_((DeliveryState.PENDING, DeliveryState.HELD)),
+        IS_UNSENT,
         Delivery.reason.is_not(None),
     )
     reasons = (
@@ -93,6 +94,15 @@ def _outbox(session: Session, destination: Destination) -> Outbox:
         held=_count(session, Delivery, here, Delivery.state == DeliveryState.HELD),
         problems={str(reason): count for reason, count in session.execute(reasons.limit(_LISTED))},
     )
+
+
+def _orphaned_outboxes(session: Session, site: Site) -> dict[str, Outbox]:
+    gone = Delivery.destination.not_in([destination.name for destination in site.destinations])
+    counts = session.execute(
+        select(Delivery.destination, func.count()).where(gone, IS_UNSENT).group_by(Delivery.destination)
+    )
+    reason = "The site file has no destination of this name: add it again to send these."
+    return {name: Outbox(0, 0, 0, count, {reason: count}) for name, count in counts}
 
 
 def _first_input(session: Session, result: Result) -> Input:

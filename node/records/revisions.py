@@ -6,12 +6,13 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
-from sqlalchemy import select, update
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from dicom_io.header import Header
 from node.records.intake import touch_result
-from node.records.tables import Delivery, DeliveryState, Output, Result, ResultKind, Revision
+from node.records.outbox import cancel_unsent
+from node.records.tables import Delivery, Output, Result, ResultKind, Revision
 from node.results.record import Record, RecordT, ScanRecord, Stored, VisitRecord
 from node.settings import Destination
 
@@ -28,10 +29,7 @@ def add_revision(
         (Result.id == result.id) | (Result.kind == ResultKind.VISIT),
     )
     older = select(Revision.id).join(Result).where(*outdated)
-    unsent = Delivery.state.in_((DeliveryState.PENDING, DeliveryState.HELD))
-    session.execute(
-        update(Delivery).where(Delivery.revision_id.in_(older), unsent).values(state=DeliveryState.CANCELLED)
-    )
+    cancel_unsent(session, Delivery.revision_id.in_(older))
 
     revision = Revision(
         result_id=result.id,

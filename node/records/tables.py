@@ -11,6 +11,7 @@ class InputState(StrEnum):
     RECEIVED = "received"  # stored and acknowledged, but not yet looked at
     ACCEPTED = "accepted"
     HELD = "held"  # it conflicts with an earlier input, and waits for a person
+    REPLACED = "replaced"  # it was damaged, and has been sent again
 
 
 class ResultKind(StrEnum):
@@ -75,7 +76,8 @@ class Input(Base):
     began_at: Mapped[float]
     received_at: Mapped[float]
     state: Mapped[InputState] = mapped_column(default=InputState.RECEIVED, index=True)
-    reason: Mapped[str | None]  # why it is held
+    reason: Mapped[str | None]  # why it is held, or why it could not be looked at yet
+    damaged: Mapped[bool] = mapped_column(default=False)
     content_digest: Mapped[str | None]
     pixels_digest: Mapped[str | None] = mapped_column(index=True)
     manufacturer: Mapped[str] = mapped_column(default="")

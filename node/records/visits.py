@@ -21,9 +21,12 @@ def closing_results(session: Session, traffic: Traffic, quiet_seconds: float) ->
     """The waiting results of visits that have been quiet for long enough.
 
     An instance that is arriving, or has not been looked at, could belong to any visit, so it stops the
-    clock at the moment it began. Later ones do not, or a busy node would never close a visit.
+    clock at the moment it began. Later ones do not, or a busy node would never close a visit; nor does one
+    that keeps failing.
     """
-    unseen_since = session.scalar(select(func.min(Input.began_at)).where(Input.state == InputState.RECEIVED))
+    unseen_since = session.scalar(
+        select(func.min(Input.began_at)).where(Input.state == InputState.RECEIVED, Input.reason.is_(None))
+    )
     quiet_until = min(traffic.quiet_until, unseen_since or traffic.quiet_until)
     in_transfer = select(Result.visit_id).join(Input).where(Input.id.in_(traffic.open_input_ids))
     in_analysis = select(Result.visit_id).where(Result.state == ResultState.DUE)

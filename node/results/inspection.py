@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from pydicom import Dataset
 from dicom_io.elements import text
 from dicom_io.errors import InputError, reading
 from dicom_io.files import read_dataset
-from dicom_io.fingerprint import Fingerprint, fingerprint_image, fingerprint_other
+from dicom_io.fingerprint import Fingerprint, fingerprint
 from dicom_io.header import Patient, read_patient
 from dicom_io.kinds import Kind, kind_of
 from node.profiles import Profile, choose_profile
@@ -46,21 +45,14 @@ def inspect_instance(path: Path, profiles: Iterable[Profile], sender: str) -> In
         way = route(source, profile_of(source, profiles, sender))
         keywords = ("StudyInstanceUID", "SeriesInstanceUID", "Manufacturer", "ManufacturerModelName")
         return Inspection(
-            way, _fingerprint(source, way), read_patient(source), *(text(source, each) for each in keywords)
+            way, fingerprint(source), read_patient(source), *(text(source, each) for each in keywords)
         )
 
 
 def unreadable(path: Path, error: InputError) -> Inspection:
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
-    return Inspection(NoResult(Status.ERROR, str(error)), Fingerprint(digest, None), Patient("", ""))
-
-
-def _fingerprint(source: Dataset, way: Kind | NoResult) -> Fingerprint:
-    if isinstance(way, Kind):
-        with suppress(InputError):  # the analysis reports it, for the whole of a series
-            return fingerprint_image(source)
-    return fingerprint_other(source)
+    return Inspection(NoResult(Status.ERROR, str(error)), Fingerprint(digest, damaged=True), Patient("", ""))
 
 
 def warm_up() -> None:

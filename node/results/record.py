@@ -40,6 +40,7 @@ class Record:
     revision: Revision
     header: Header
     dicom_files: dict[str, str]  # each file's name and SOP Instance UID, in the order to send them
+    last_report: dict[str, str]  # the UIDs of the newest SR of any revision so far, by keyword
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ class VisitRecord(Record):
     mouth_means: tuple[MouthMean, ...]
 
 
-RecordT = TypeVar("RecordT", bound=Record, covariant=True)
+RecordT = TypeVar("RecordT", bound=Record)
 
 
 @dataclass(frozen=True)

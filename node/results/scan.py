@@ -104,8 +104,20 @@ def _analyse(
     if isinstance(findings, Skip):
         return findings
     if stack:
+        if _overrides_header(stack):
+            notice = f"The spacing comes from the profile '{profile.name}', and differs from the image's own."
+            findings = replace(findings, caveats=(*findings.caveats, notice))
         return _Analysis(_in_stored_order(findings, stack), stack.geometry, _pixels_digest(image), seconds)
     return _Analysis(findings, _UNPLACED, _pixels_digest(image), seconds)
+
+
+def _overrides_header(stack: Stack) -> bool:
+    used, stated = stack.volume.spacing, stack.geometry.pixel_spacing_mm
+    if not used or not stated:
+        return False
+    return not np.allclose(
+        (used.depth_mm, used.a_line_mm)[:: 1 if stack.depth_axis == "rows" else -1], stated, rtol=1e-3
+    )
 
 
 def _in_stored_order(findings: Findings, stack: Stack) -> Findings:
@@ -129,7 +141,7 @@ def without_result(result: NoResult, folder: Path, previous: Stored[ScanRecord] 
     absent = Measurement(
         record.measurements[0].measure, record.measurements[0].region, None, absent_reason=result.reason
     )
-    analysis = _Analysis(Findings(record.algorithm, (absent,), details={}, panels=(), caveats=record.caveats))
+    analysis = _Analysis(Findings(record.algorithm, (absent,), details={}, panels=()))
     return Outcome(
         _write(record.uid, PIPELINES[record.pipeline], record.header, analysis, (), folder, previous)
     )
@@ -146,6 +158,9 @@ def _write(
 ) -> ScanRecord:
     findings = analysis.findings
     revision = Revision(previous.record.revision.number + 1 if previous else 1)
+    if previous:
+        notice = f"This replaces revision {previous.record.revision.number}: disregard all earlier values."
+        findings = replace(findings, caveats=(notice, *findings.caveats))
     earlier = (*previous.record.measurements, *previous.record.dropped) if previous else ()
     current = {(each.region.key, each.measure.key) for each in findings.measurements}
     record = ScanRecord(
@@ -153,6 +168,7 @@ def _write(
         revision,
         header,
         dicom_files={},
+        last_report=previous.record.last_report if previous else {},
         pipeline=pipeline.name,
         algorithm=findings.algorithm,
         measurements=findings.measurements,
@@ -164,4 +180,4 @@ def _write(
     if findings.labels is not None:
         digest.update(np.ascontiguousarray(findings.labels).data)
     edition = Edition(header, pipeline.name, revision, digest.hexdigest(), (findings.algorithm,))
-    return write_scan(record, edition, findings, sources, analysis.geometry, folder, previous)
+    return write_scan(record, edition, findings, sources, analysis.geometry, folder)

@@ -12,7 +12,7 @@ from dicom_io.summary import format_value
 from dicom_io.uids import derive_uuid
 from node.fhir.resources import visit_bundle
 from node.results.record import BUNDLE, PDF, PREVIEW, REPORT, ScanRecord, Stored, VisitRecord
-from node.results.writing import photo_group, previous_report, save_objects
+from node.results.writing import photo_group, predecessor, save_objects
 from pipelines.findings import Measurement, Status
 from pipelines.plaque.mouth import MouthMean, SurfaceScore, mouth_means
 from pipelines.registry import PIPELINES
@@ -43,6 +43,8 @@ def process_visit(
     photos = [
         scan for scan in scans if scan.record.is_in_visit_report and scan.record.status is Status.MEASURED
     ]
+    means = mouth_means(_surface_scores([photo.record for photo in photos]), mouth_teeth)
+    record = VisitRecord(uid, revision, header, {}, previous.record.last_report if previous else {}, means)
     if groups := [photo_group(photo) for photo in photos]:
         algorithms = tuple(dict.fromkeys(group.algorithm for group in groups))
         sources = [group.photo for group in groups if group.photo]
@@ -50,10 +52,9 @@ def process_visit(
             replace(edition, subject="plaque", algorithms=algorithms),
             groups,
             sources,
-            previous_report(previous),
+            predecessor(record),
         )
     cards = [_card(scan, all_values=len(scans) <= _MAX_CARDS_WITH_ALL_VALUES) for scan in scans]
-    means = mouth_means(_surface_scores([photo.record for photo in photos]), mouth_teeth)
     overall = [_describe_mean(mean) for mean in means]
     pdf = draw_pdf(
         edition, overall, cards, list(dict.fromkeys(caveat for each in records for caveat in each.caveats))
@@ -61,7 +62,7 @@ def process_visit(
     objects["visit.dcm"] = encode_pdf(edition, pdf)
 
     folder.mkdir(parents=True, exist_ok=True)
-    record = VisitRecord(uid, revision, header, save_objects(objects, folder), means)
+    record = save_objects(record, objects, folder)
     (folder / PDF).write_bytes(pdf)
     (folder / BUNDLE).write_text(visit_bundle(record, records, overall, pdf), encoding="utf-8")
     return record

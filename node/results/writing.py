@@ -9,6 +9,7 @@ from pydicom import Dataset, dcmread
 from pydicom.sr.coding import Code
 
 from dicom_io.codes import MOUTH, tooth_code
+from dicom_io.elements import assign, text
 from dicom_io.geometry import Geometry
 from dicom_io.outputs import Edition
 from dicom_io.pictures import encode_key_image, encode_summary
@@ -26,6 +27,7 @@ from node.results.record import (
     SUMMARY,
     SUMMARY_INSTANCE,
     Record,
+    RecordT,
     ScanRecord,
     Stored,
     per_b_scan,
@@ -33,6 +35,8 @@ from node.results.record import (
 from node.tables import write_table
 from pipelines.findings import Findings, Measurement
 from pipelines.registry import PIPELINES
+
+_REFERENCE = ("StudyInstanceUID", "SeriesInstanceUID", "SOPClassUID", "SOPInstanceUID")
 
 
 def write_scan(
@@ -42,7 +46,6 @@ def write_scan(
     sources: Sequence[Dataset],
     geometry: Geometry,
     folder: Path,
-    previous: Stored[ScanRecord] | None,
 ) -> ScanRecord:
     pipeline = PIPELINES[record.pipeline]
     folder.mkdir(parents=True, exist_ok=True)
@@ -59,7 +62,7 @@ def write_scan(
         groups = _line_groups(record, edition, findings)
         objects |= {f"key-image-{group.picture.InstanceNumber}.dcm": group.picture for group in groups}
         if groups:
-            objects[REPORT] = encode_report(edition, groups, sources, previous_report(previous))
+            objects[REPORT] = encode_report(edition, groups, sources, predecessor(record))
 
     title = f"{pipeline.title} · {record.header.tooth}" if record.header.tooth else pipeline.title
     summary, outline = draw_summary(edition, findings, title)
@@ -75,7 +78,7 @@ def write_scan(
             ((number, *row) for number, row in enumerate(rows, start=1)),
         )
     (folder / BUNDLE).write_text(scan_bundle(record), encoding="utf-8")
-    return replace(record, dicom_files=save_objects(objects, folder), summary_outline=outline)
+    return save_objects(replace(record, summary_outline=outline), objects, folder)
 
 
 def photo_group(photo: Stored[ScanRecord]) -> Group:
@@ -100,7 +103,7 @@ def _line_groups(record: ScanRecord, edition: Edition, findings: Findings) -> li
     """Each value has a picture to itself, or a viewer would write the values over each other."""
     groups: list[Group] = []
     for measurement in record.measurements:
-        if (mark := measurement.mark) and mark.key_image is not None:
+        if mark := measurement.mark:
             label = record.label(measurement)
             image = with_label_space(
                 findings.key_images[mark.key_image], f"{label}\n{format_value(measurement)}"
@@ -119,11 +122,13 @@ def _site(record: ScanRecord, measurement: Measurement) -> Code:
     return tooth_code(tooth) if tooth else MOUTH
 
 
-def previous_report(previous: Stored[Record] | None) -> Dataset | None:
-    return dcmread(previous.folder / REPORT) if previous and REPORT in previous.record.dicom_files else None
+def predecessor(record: Record) -> Dataset | None:
+    return assign(Dataset(), **record.last_report) if record.last_report else None
 
 
-def save_objects(objects: Mapping[str, Dataset], folder: Path) -> dict[str, str]:
+def save_objects(record: RecordT, objects: Mapping[str, Dataset], folder: Path) -> RecordT:
     for name, dataset in objects.items():
         dataset.save_as(folder / name, enforce_file_format=True)
-    return {name: str(dataset.SOPInstanceUID) for name, dataset in objects.items()}
+    if report := objects.get(REPORT):
+        record = replace(record, last_report={keyword: text(report, keyword) for keyword in _REFERENCE})
+    return replace(record, dicom_files={name: text(each, "SOPInstanceUID") for name, each in objects.items()})

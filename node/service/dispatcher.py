@@ -70,7 +70,11 @@ class Dispatcher:
             jobs.forget_finished()
             self._enqueued.clear()
             self._next_sweep = time.monotonic() + _SWEEP_SECONDS
-        received = select(Input.id).where(Input.state == InputState.RECEIVED).order_by(Input.id)
+        received = (
+            select(Input.id)
+            .where(Input.state == InputState.RECEIVED)
+            .order_by(Input.reason.is_not(None), Input.id)
+        )
         results = select(Result.id, Result.changes).where(Result.state == ResultState.DUE).order_by(Result.id)
         with self._database.reading() as session:
             due = [(Job.ADMIT, str(key), 0) for key in session.scalars(received.limit(_QUEUED_AHEAD))]

@@ -1,9 +1,11 @@
 """The jobs that admit and analyse. Each can run twice, or stop at any line, without harm."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from sqlalchemy import update
 from sqlalchemy.orm import Session
 
 from dicom_io.errors import InputError
@@ -18,7 +20,7 @@ from node.results.scan import process_scan, without_result
 from node.results.visit import process_visit
 from node.service.storage import Storage
 from node.settings import Site
-from node.worker import Worker
+from node.worker import Worker, WorkerStoppedError
 from pipelines.findings import Status
 
 _log = logging.getLogger(__name__)
@@ -38,6 +40,27 @@ class Work:
         self._reader, self._analyst, self._on_change = reader, analyst, on_change
 
     def admit(self, key: str) -> None:
+        with self._showing_faults(Input, key):
+            self._admit(key)
+
+    def analyse(self, key: str) -> None:
+        with self._showing_faults(Result, key):
+            self._analyse(key)
+
+    @contextmanager
+    def _showing_faults(self, table: type[Input | Result], key: str) -> Iterator[None]:
+        """A fault of the machine's or the node's leaves the row due, and `gumline status` says why."""
+        try:
+            yield
+        except WorkerStoppedError:
+            raise
+        except Exception as error:
+            reason = f"The node failed on it, and keeps trying ({error!r})."
+            with self._database.writing() as session:
+                session.execute(update(table).where(table.id == int(key)).values(reason=reason))
+            raise
+
+    def _admit(self, key: str) -> None:
         with self._database.reading() as session:
             received = session.get(Input, int(key))
         if received is None or received.state is not InputState.RECEIVED:
@@ -63,7 +86,7 @@ class Work:
             _log.info("Result %d: %s", received.result_id, inspection.route.status)
         self._on_change()
 
-    def analyse(self, key: str) -> None:
+    def _analyse(self, key: str) -> None:
         with self._database.reading() as session:
             result = session.get(Result, int(key))
             if result is None or result.state is not ResultState.DUE:

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-import cv2
 import numpy as np
 
-from pipelines.findings import Algorithm, Concept, Findings, Mark, Measure, Measurement
+from pipelines.findings import Algorithm, Concept, Findings, Measure, Measurement
 from pipelines.images import Context
-from pipelines.plaque.arrays import Bytes, Mask, Size, size_of
+from pipelines.plaque.arrays import Bytes, Size, size_of
 from pipelines.plaque.coverage import Coverage, measure_coverage
 from pipelines.plaque.grades import grade_of
 from pipelines.plaque.panels import SEGMENTS, overlay_panel, photo_panel
@@ -17,7 +16,6 @@ from pipelines.plaque.settings import Settings
 
 _VERSION = "1"
 _PHOTO = Concept("photo", "All visible teeth")
-_MOST_MARK_POINTS = 100
 _NO_CENTRAL_TOOTH = "No single tooth could be outlined; retake the photo with the tooth in the middle."
 _NO_GUM = "The gum is not in view; include it in the photo to measure the band beside it."
 
@@ -30,7 +28,7 @@ def report(segmentation: Segmentation, size_px: Size, settings: Settings, contex
     photo = photo_panel(segmentation.recognition.rgb)
     return Findings(
         algorithm=_algorithm(settings),
-        measurements=_measurements(coverage, size_px, settings, context),
+        measurements=_measurements(coverage, settings, context),
         details=_details(coverage, size_px, settings),
         panels=(overlay_panel(photo, coverage, mark_central_tooth=context.tooth is not None), photo),
         labels=segmentation.labels_at(size_px),
@@ -50,26 +48,22 @@ def report_refusal(reason: str, rgb: Bytes, settings: Settings, context: Context
     )
 
 
-def _measurements(
-    coverage: Coverage, size_px: Size, settings: Settings, context: Context
-) -> tuple[Measurement, ...]:
-    bqi, all_teeth = _bqi(settings), _outline(coverage.labels > 0, size_px)
+def _measurements(coverage: Coverage, settings: Settings, context: Context) -> tuple[Measurement, ...]:
+    bqi = _bqi(settings)
     found = []
     if context.tooth and (central := coverage.central_tooth):
-        found.append(
-            Measurement(bqi, _central_tooth(context.tooth), central.bqi, _outline(central.mask, size_px))
-        )
-    found.append(Measurement(bqi, _PHOTO, coverage.bqi, all_teeth))
+        found.append(Measurement(bqi, _central_tooth(context.tooth), central.bqi))
+    found.append(Measurement(bqi, _PHOTO, coverage.bqi))
     for tooth in coverage.teeth:
         region = Concept(f"tooth-{tooth.position}", f"Tooth #{tooth.position} from the left")
-        found.append(Measurement(bqi, region, tooth.bqi, _outline(tooth.mask, size_px)))
+        found.append(Measurement(bqi, region, tooth.bqi))
     for level, percent in coverage.delta_r.items():
         measure = _measure(f"delta-r{level}", f"Tooth area with ΔR above {level}", settings)
-        found.append(Measurement(measure, _PHOTO, percent, all_teeth))
+        found.append(Measurement(measure, _PHOTO, percent))
     band = _measure("gum-band", "Plaque coverage of the band at the gum", settings)
     if coverage.gum_band is None:
         return (*found, Measurement(band, _PHOTO, None, absent_reason=_NO_GUM))
-    return (*found, Measurement(band, _PHOTO, coverage.gum_band, all_teeth))
+    return (*found, Measurement(band, _PHOTO, coverage.gum_band))
 
 
 def _bqi(settings: Settings) -> Measure:
@@ -85,19 +79,6 @@ def _measure(key: str, name: str, settings: Settings) -> Measure:
 
 def _central_tooth(name: str) -> Concept:
     return Concept("central-tooth", f"Central tooth ({name})")
-
-
-def _outline(mask: Mask, size_px: Size) -> Mark:
-    """Along the border of a mask in one piece; around the outside of one in several."""
-    pieces, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    border = max(pieces, key=cv2.contourArea)
-    if cv2.contourArea(border) < 0.9 * np.count_nonzero(mask):
-        border = cv2.convexHull(np.concatenate(pieces))
-    tolerance_px = 1.0
-    while len(corners := cv2.approxPolyDP(border, tolerance_px, closed=True)) >= _MOST_MARK_POINTS:
-        tolerance_px *= 1.5
-    points = ((corners.reshape(-1, 2) + 0.5) * np.divide(size_px, size_of(mask))).round(1).tolist()
-    return Mark(tuple((x, y) for x, y in [*points, points[0]]))
 
 
 def _details(coverage: Coverage, size_px: Size, settings: Settings) -> dict[str, Any]:

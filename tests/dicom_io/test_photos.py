@@ -65,19 +65,46 @@ def test_ybr():
     np.testing.assert_allclose(read_photo(dataset).rgb, RGB, atol=2)
 
 
-@pytest.mark.parametrize("scale", [257, 1], ids=["16-bit entries", "8-bit values in 16-bit entries"])
-def test_palette(scale):
+def test_sixteen_bit_ybr():
+    dataset = source()
+    dataset.set_pixel_data(convert_color_space(RGB, "RGB", "YBR_FULL").astype(np.uint16) << 8, "YBR_FULL", 16)
+    np.testing.assert_allclose(read_photo(dataset).rgb.astype(int), RGB, atol=2)
+
+
+@pytest.mark.parametrize("syntax", [uid.ExplicitVRLittleEndian, uid.ExplicitVRBigEndian])
+@pytest.mark.parametrize("stated_bits", [8, 16])
+@pytest.mark.parametrize("scale", [1, 256, 257])
+def test_palette(tmp_path, scale, stated_bits, syntax):
     colours, indices = np.unique(RGB.reshape(-1, 3), axis=0, return_inverse=True)
     dataset = source()
     dataset.set_pixel_data(indices.reshape(RGB.shape[:2]).astype(np.uint8), "PALETTE COLOR", 8)
-    for channel, name in enumerate(("Red", "Green", "Blue")):
-        dataset.add_new(
-            f"{name}PaletteColorLookupTableDescriptor", "US", [len(colours), 0, 16 if scale > 1 else 8]
-        )
-        dataset.add_new(
-            f"{name}PaletteColorLookupTableData", "OW", (colours[:, channel].astype("<u2") * scale).tobytes()
-        )
+    entries = (colours.T.astype(int) * scale).astype("<u2" if syntax.is_little_endian else ">u2")
+    for name, channel in zip(("Red", "Green", "Blue"), entries, strict=True):
+        dataset.add_new(f"{name}PaletteColorLookupTableDescriptor", "US", [len(colours), 0, stated_bits])
+        dataset.add_new(f"{name}PaletteColorLookupTableData", "OW", channel.tobytes())
+    stored = read_dataset(forms.save(forms.in_syntax(dataset, syntax), tmp_path / "a.dcm"))
+    np.testing.assert_array_equal(read_photo(stored).rgb, RGB)
+
+
+@pytest.mark.parametrize("planar", [0, 1, None])
+@pytest.mark.parametrize("tag", ["RGB", "YBR_RCT", "YBR_FULL", "YBR_FULL_422"])
+def test_jpeg_2000_with_its_own_colour_transform(tag, planar):
+    stream = imagecodecs.jpeg2k_encode(RGB, codecformat="J2K", reversible=True, mct=True)
+    dataset = forms.encapsulated(
+        source(), uid.JPEG2000Lossless, [stream], PhotometricInterpretation=tag, PlanarConfiguration=planar
+    )
     np.testing.assert_array_equal(read_photo(dataset).rgb, RGB)
+
+
+def test_twelve_bit_jpeg():
+    stream = imagecodecs.jpeg8_encode(
+        RGB.astype(np.uint16) << 4, level=100, bitspersample=12, subsampling="444"
+    )
+    depth = {"BitsAllocated": 16, "BitsStored": 12, "HighBit": 11}
+    dataset = forms.encapsulated(
+        source(), uid.JPEGExtended12Bit, [stream], PhotometricInterpretation="YBR_FULL", **depth
+    )
+    np.testing.assert_allclose(read_photo(dataset).rgb.astype(int), RGB, atol=3)
 
 
 def jpeg(*, keep_rgb, marker):

@@ -8,10 +8,11 @@ from pydicom import uid
 from dicom_io.elements import assign
 from dicom_io.errors import InputError
 from dicom_io.files import read_dataset
-from dicom_io.fingerprint import fingerprint_image
+from dicom_io.fingerprint import fingerprint
 from dicom_io.volumes import Disorder, read_stack, sorted_instances
 from dicom_io.wrapping import Subject, wrap
 from pipelines.images import Spacing
+from pipelines.teeth import Tooth
 from tests.support import datasets as forms
 from tests.support.datasets import SPACING, noise_volume, save
 
@@ -31,7 +32,7 @@ def test_every_lossless_syntax_gives_the_same_volume_and_fingerprint(tmp_path, s
     stored = read_dataset(save(forms.in_syntax(source(dtype=dtype), syntax), tmp_path / "a.dcm"))
     assert stored.file_meta.TransferSyntaxUID == syntax
     assert_is_the_volume(read_stack([stored]), dtype=dtype)
-    assert fingerprint_image(stored) == fingerprint_image(source(dtype=dtype))
+    assert fingerprint(stored) == fingerprint(source(dtype=dtype))
 
 
 @pytest.mark.parametrize("syntax", [uid.ImplicitVRLittleEndian, uid.DeflatedExplicitVRLittleEndian])
@@ -131,9 +132,22 @@ def test_depth_along_the_columns_is_transposed_with_its_spacing():
     np.testing.assert_array_equal(stack.as_stored(stack.volume.samples), noise_volume().samples)
 
 
-@pytest.mark.parametrize("spacing", [None, [0, 0], [0.01], [-0.01, 0.03]])
-def test_unusable_spacing_is_no_spacing(spacing):
-    assert read_stack([assign(source(), PixelSpacing=spacing)]).volume.spacing is None
+def test_absent_spacing_is_not_assumed():
+    assert read_stack([assign(source(), PixelSpacing=None)]).volume.spacing is None
+
+
+@pytest.mark.parametrize("stated", [b"0.0\\0.0", b"0.01", b"-0.01\\0.03", b"0,0125\\0,032"])
+def test_invalid_spacing_is_quoted(stated):
+    dataset = forms.with_raw(source(), "PixelSpacing", stated)
+    assert stated.decode().split("\\")[0] in read_stack([dataset]).reason
+    assert read_stack([dataset], spacing=SPACING).volume.spacing == SPACING
+
+
+def test_a_series_of_two_teeth_is_refused():
+    first, second = (
+        forms.as_series(wrap(noise_volume(), Subject(tooth=Tooth("FDI", each)))) for each in (11, 36)
+    )
+    assert "different teeth" in read_stack(first[:2] + second[2:]).reason
 
 
 def test_a_profile_outranks_the_header():

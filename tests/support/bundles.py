@@ -33,6 +33,7 @@ def record(number, values):
         Revision(number),
         header,
         {},
+        {},
         "periodontal",
         Algorithm("Test", "1"),
         kept,
@@ -49,5 +50,5 @@ def bundle(number, values):
 def report_bundle(number, values):
     scan = record(number, values)
     return json.loads(
-        visit_bundle(Record("visit", Revision(number), scan.header, {}), [scan], [], b"%PDF-1.4")
+        visit_bundle(Record("visit", Revision(number), scan.header, {}, {}), [scan], [], b"%PDF-1.4")
     )

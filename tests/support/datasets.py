@@ -7,7 +7,10 @@ from functools import cache
 import imagecodecs
 import numpy as np
 from pydicom import Dataset, dcmwrite, uid
+from pydicom.datadict import dictionary_VR
+from pydicom.dataelem import RawDataElement
 from pydicom.encaps import encapsulate
+from pydicom.tag import Tag
 
 from dicom_io.elements import assign
 from dicom_io.wrapping import wrap
@@ -68,6 +71,12 @@ def as_class(dataset, sop_class, **attributes):
 
 def item(**attributes):
     return assign(Dataset(), **attributes)
+
+
+def with_raw(dataset, keyword, value):
+    """A value as a device wrote it, which pydicom would refuse to set."""
+    dataset[keyword] = RawDataElement(Tag(keyword), dictionary_VR(keyword), len(value), value, 0, False, True)
+    return dataset
 
 
 def as_ophthalmic(dataset, *, frame_of_reference=True, order=None):

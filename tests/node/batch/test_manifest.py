@@ -13,9 +13,12 @@ EXPECTED = Description(Subject("007", taken_on=date(2026, 3, 31), tooth=Tooth("F
 HEADER = "file,subject,date,tooth,numbering,disclosed\n"
 
 
-def describe(tmp_path, content):
+def describe(tmp_path, content, others=()):
+    tmp_path /= "study"
+    tmp_path.mkdir()
     (tmp_path / "m.csv").write_text(content, encoding="utf-8", newline="")
-    return Manifest(tmp_path / "m.csv", None, {}).describe(PHOTO)
+    inputs = [tmp_path / PHOTO, *(tmp_path / each for each in others)]
+    return Manifest(tmp_path / "m.csv", None, {}, inputs).describe(inputs[0])
 
 
 @pytest.mark.parametrize(
@@ -26,7 +29,7 @@ def describe(tmp_path, content):
         ";;;\r\nzoé.jpg; 007 ;31.03.2026;8;universal;FALSE;a, b, c\r\n",
         "Plaque trial\n\n" + HEADER.replace(",", "\t") + "day 7\\Zoe\u0301\t007\t3/31/2026\t11.0\tfdi\tN\n",
         HEADER + "day 0/Zoé.JPG,007,20260324,11,FDI,no\nday 7/Zoé.JPG,007,31 Mar 2026,11,FDI,no\n",
-        HEADER + "C:\\Users\\lab\\trial\\day 7\\Zoé.JPG,007,2026-03-31 00:00:00,11,FDI,no\n",
+        HEADER + "C:\\Users\\study\\trial\\day 7\\Zoé.JPG,007,2026-03-31 00:00:00,11,FDI,no\n",
     ],
 )
 def test_a_manifest_as_people_save_it(tmp_path, content):
@@ -46,6 +49,8 @@ def test_a_manifest_as_people_save_it(tmp_path, content):
         ("Zoé.JPG,0,07,,11,FDI,no", "more cells"),
         ("Zoé.JPG,007\nZoé.JPG,008", "different rows"),
         ("day 0/Zoé.JPG,007", "not listed"),
+        ("other trial/day 7/Zoé.JPG,007", "not listed"),
+        ("C:/study/other trial/day 7/Zoé.JPG,007", "not listed"),
     ],
 )
 def test_what_is_unclear_is_named(tmp_path, row, words):
@@ -53,9 +58,14 @@ def test_what_is_unclear_is_named(tmp_path, row, words):
         describe(tmp_path, HEADER + row)
 
 
+def test_one_row_never_names_two_files(tmp_path):
+    with pytest.raises(InputError, match="fits several"):
+        describe(tmp_path, HEADER + "Zoé.JPG,007", others=["another subject/Zoé.JPG"])
+
+
 def test_a_pattern_reads_the_name():
     manifest = Manifest(
-        None, "{subject}_{date}_{tooth}_{}.jpg", {"numbering": "Universal", "disclosed": "no"}
+        None, "{subject}_{date}_{tooth}_{}.jpg", {"numbering": "Universal", "disclosed": "no"}, ()
     )
     assert manifest.describe(Path("007_2026-03-31_8_retake.JPG")) == EXPECTED
     assert manifest.describe(Path("dog_a_20260331_8_x.png")).subject.id == "dog_a"

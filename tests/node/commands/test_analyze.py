@@ -1,6 +1,8 @@
 import csv
 import json
+import os
 import subprocess
+from itertools import product
 
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ from PIL import Image
 from pydicom import dcmread
 
 from dicom_io.errors import InputError
-from tests.support.datasets import not_ours, photo_dataset, save, simulated_photo
+from tests.support.datasets import not_ours, photo_dataset, save, scan_dataset, simulated_photo
 from tests.support.processes import GUMLINE
 
 
@@ -129,3 +131,34 @@ def test_a_wrong_call_is_refused_before_any_work(tmp_path, analyze, option):
     with pytest.raises(InputError, match=option[0].strip("-")):
         analyze(tmp_path, *option)
     assert not (tmp_path / "out").exists()
+
+
+def test_spacing_never_silently_overrides_the_files_own(tmp_path, analyze):
+    path = save(scan_dataset(), tmp_path / "a.dcm")
+    (plain,), (with_option,) = analyze(path), analyze(path, "--spacing", "0.01,0.03")
+    assert with_option["periodontal"] == plain["periodontal"]
+
+    (site := tmp_path / "site.toml").write_text(
+        '[[profiles]]\nname = "own"\nsender = "OCT"\nspacing_mm = { depth = 0.01, a_line = 0.03 }'
+    )
+    with pytest.raises(InputError, match="--profile with one of own, default"):
+        analyze(path, "--config", site)
+    (with_profile,) = analyze(path, "--config", site, "--profile", "own")
+    assert "the profile 'own'" in with_profile["caveats"][-1]
+
+
+def test_slices_are_counted_by_the_number_that_varies(tmp_path, analyze):
+    for scan, number in product((1, 2), range(8, 12)):
+        Image.fromarray(np.full((8, 8), number, np.uint8)).save(tmp_path / f"scan{scan}_{number}_ch1.png")
+    first, _ = analyze(tmp_path, "--spacing", "0.01,0.03")
+    assert first["sources"] == [str(tmp_path / f"scan1_{number}_ch1.png") for number in range(8, 12)]
+
+
+def test_links_and_names_from_other_systems(tmp_path, analyze):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "in" / "link").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere" / "loop").symlink_to(tmp_path / "in")
+    picture().save(tmp_path / "elsewhere" / os.fsdecode(b"Zo\xe9.png"))
+    assert [entry["status"] for entry in analyze(tmp_path / "in")] == ["measured"]
+    assert table(tmp_path / "out/results.csv")[0]["measure"] == "bqi"

@@ -131,3 +131,19 @@ def test_a_server_that_asks_for_a_pause_gets_one(clinic, headers):
     assert len(requests) == 1
     (asked,) = clinic.rows(Delivery, Delivery.reason.is_not(None))
     assert asked.not_before == pytest.approx(time.time() + 300, abs=60)
+
+
+def test_failing_deliveries_go_behind_untried_ones(clinic):
+    clinic.receive(not_ours(id="A"), not_ours(id="B"))
+    clinic.admit()
+    with clinic.database.writing() as session:
+        session.get_one(Delivery, 1).not_before = time.time() - 1
+    clinic.deliver()
+    assert [each.PatientID for each in clinic.in_pacs()] == ["B", "A"]
+
+
+def test_deliveries_to_a_removed_destination_stay_in_sight(clinic):
+    clinic.receive(not_ours())
+    clinic.admit()
+    clinic.restart(clinic.site.model_copy(update={"destinations": ()}))
+    assert clinic.overview().outboxes["pacs"].held == 1

@@ -56,3 +56,9 @@ def test_an_ehr_that_files_only_documents_gets_the_pdf(ehr, client):
     (report,) = ehr.resources.values()
     assert report["presentedForm"][0]["contentType"] == "application/pdf"
     assert not {"result", "imagingStudy"} & set(report)
+
+
+def test_another_value_under_the_same_revision_is_not_called_sent(ehr, client):
+    file_bundle(client, EHR, bundle(1, [3.1]), PATIENT)
+    with pytest.raises(DeliveryError, match="another value"):
+        file_bundle(client, EHR, bundle(1, [2.4]), PATIENT)

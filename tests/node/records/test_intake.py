@@ -1,4 +1,5 @@
 import pytest
+from highdicom.sr import CodedConcept
 from pydicom import uid
 
 from dicom_io.elements import assign
@@ -46,6 +47,11 @@ def test_results_that_the_pacs_sends_back_are_recognised(clinic):
         (lambda: {"PatientID": "other"}, "reuses the UID"),
         (lambda: {"IssuerOfPatientID": "NORTH"}, "reuses the UID"),
         (lambda: {"PixelData": photo_dataset(2).PixelData}, "reuses the UID"),
+        (lambda: {"PatientBirthDate": "19990909"}, "reuses the UID"),
+        (
+            lambda: {"PrimaryAnatomicStructureSequence": [CodedConcept("422653006", "SCT", "11")]},
+            "reuses the UID",
+        ),
         (lambda: {"PixelSpacing": [0.1, 0.1]}, "reuses the UID"),
         (lambda: {"PatientID": "other", "SOPInstanceUID": "1.2.3"}, "another patient"),
     ],
@@ -90,8 +96,36 @@ def test_a_series_is_measured_once_a_profile_says_what_was_missing(clinic, flaw)
             update={"profiles": [Profile(name="oct", pipeline="periodontal", spacing_mm=given)]}
         )
     )
+    clinic.receive(*forms.as_series(assign(forms.scan_dataset(), **flaw)))
+    assert clinic.finish().received == 12  # with the profile, it is a resend all the same
     with clinic.database.writing() as session:
         analyse_again(session, 1)
     assert clinic.finish().results == {"measured": 1}
     originals = [each for each in clinic.in_pacs() if each.Manufacturer != "Gumline"]
     assert (len(originals), len(clinic.in_pacs("SR"))) == (12, 1)
+
+
+def test_a_good_copy_replaces_a_damaged_one(clinic):
+    (garbage := clinic.storage.incoming / "garbage").write_bytes(b"not DICOM")
+    clinic.receive_file(garbage, photo_dataset(2).SOPInstanceUID)
+    clinic.receive(assign(photo_dataset(1), PixelData=b"too short."))
+    assert clinic.finish().results == {"error": 2}
+    clinic.receive(photo_dataset(1), photo_dataset(2))
+    overview = clinic.finish()
+    assert (overview.results, overview.held_inputs, overview.outboxes["pacs"].held) == (
+        {"measured": 2},
+        [],
+        0,
+    )
+    assert photo_dataset(1) in clinic.in_pacs()
+
+
+def test_an_input_that_the_node_keeps_failing_on_is_shown_and_holds_up_no_visit(clinic):
+    clinic.receive(not_ours(), photo_dataset())
+    (clinic.site.data_dir / clinic.rows(Input)[0].path).unlink()
+    with pytest.raises(FileNotFoundError):
+        clinic.work.admit("1")
+    clinic.work.admit("2")
+    clinic.work.analyse("1")
+    assert clinic.close_visits() == 1
+    assert "keeps trying" in clinic.overview().held_inputs[0].reason

@@ -94,6 +94,14 @@ def test_values_that_a_revision_drops_are_withdrawn(clinic):
     assert "cannot be read" in headline["dataAbsentReason"]["text"]
     assert {each["status"] for each in others} == {"entered-in-error"}
     assert not observation_values(clinic.ehr.find("Observation"))
+    assert "disregard all earlier values" in headline["note"][0]["text"]
+
+    clinic.receive(*forms.as_series(scan_dataset())[10:])
+    clinic.finish()
+    first, third = clinic.in_pacs("SR")
+    (predecessor,) = third.PredecessorDocumentsSequence[0].ReferencedSeriesSequence[0].ReferencedSOPSequence
+    assert predecessor.ReferencedSOPInstanceUID == first.SOPInstanceUID
+    assert report_values(third) == observation_values(clinic.ehr.find("Observation"))
 
 
 def test_a_new_revision_cancels_older_deliveries_that_have_not_gone(clinic):

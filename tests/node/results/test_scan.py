@@ -163,6 +163,8 @@ def test_absent_and_invalid_attributes_do_not_stop_a_result(tmp_path, analyze, m
         "Manufacturer",
     ):
         delattr(source, keyword)
+    assign(source, StudyID=["split", "in two"], ImageOrientationPatient=[0] * 6, ImagePositionPatient=[0] * 3)
+    forms.with_raw(forms.with_raw(source, "LossyImageCompressionRatio", b"10:1"), "InstanceNumber", b"n/a ")
     (entry,) = analyze(save(source, tmp_path / "a.dcm"))
     assert entry["status"] == "measured"
     assert {

@@ -1,7 +1,5 @@
 import json
 
-import cv2
-import numpy as np
 import pytest
 
 from pipelines.images import Context
@@ -36,15 +34,10 @@ def test_a_named_tooth_leads_and_is_named_once(segmentation):
     assert keys(findings)[0] == ("bqi", "central-tooth")
     assert [each for each in findings.measurements if "FDI 31" in each.region.name] == [headline]
     assert [each["bqi"] for each in findings.details["teeth"] if each["central"]] == [headline.value]
-    assert cv2.pointPolygonTest(np.float32(headline.mark.points), (960, 540), measureDist=True) > -30
-
-
-def test_marks_are_closed_short_and_in_the_source_photo(segmentation):
-    for measurement in report(segmentation, SIZE_PX, Settings(), Context()).measurements:
-        points = np.array(measurement.mark.points)
-        assert 4 <= len(points) <= 100
-        assert (points[0] == points[-1]).all()
-        assert ((points >= 0) & (points <= SIZE_PX)).all()
+    (centre_px,) = (each["centre_px"] for each in findings.details["teeth"] if each["central"])
+    assert all(
+        abs(centre_px[0] - 960) <= abs(each["centre_px"][0] - 960) for each in findings.details["teeth"]
+    )
 
 
 def test_disclosed_plaque_shares_no_code_with_undisclosed(segmentation):

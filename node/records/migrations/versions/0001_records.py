@@ -52,10 +52,13 @@ def upgrade() -> None:
         sa.Column("received_at", sa.Double(), nullable=False),
         sa.Column(
             "state",
-            sa.Enum("RECEIVED", "ACCEPTED", "HELD", name="inputstate", native_enum=False, length=16),
+            sa.Enum(
+                "RECEIVED", "ACCEPTED", "HELD", "REPLACED", name="inputstate", native_enum=False, length=16
+            ),
             nullable=False,
         ),
         sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column("damaged", sa.Boolean(), nullable=False),
         sa.Column("content_digest", sa.Text(), nullable=True),
         sa.Column("pixels_digest", sa.Text(), nullable=True),
         sa.Column("manufacturer", sa.Text(), nullable=False),
