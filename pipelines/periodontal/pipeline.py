@@ -18,7 +18,7 @@ from pipelines.periodontal.settings import Settings
 from pipelines.periodontal.survey import prepare_frames, prepare_region, survey_region
 
 ALGORITHM = Algorithm("Gumline periodontal", "1")
-USUAL_FIELD_MM, USUAL_DEPTH_MM = 8.0, 5.0
+USUAL_FIELD_MM, USUAL_DEPTH_MM = 8.0, 6.0
 
 
 def analyse(volume: Volume, settings: Settings, context: Context) -> Findings | Skip:

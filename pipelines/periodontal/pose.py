@@ -12,6 +12,7 @@ ROOT_SPAN_MM = (0.0, 3.5)  # of tooth surface, from the gumline, that gives the 
 FEWEST_FIT_POINTS = 10
 NARROWEST_SWEEP_MM = 3.0  # in less, a scallop cannot be told from a rotation
 SLIGHTEST_ROTATION_DEG = 8.0  # less changes a distance by under 1%, and is within the estimate's own error
+STEEPEST_SCALLOP_DEG = 32.0  # if both lines slant more, only rotation explains it
 FLATTEST_TOOTH_PER_MM = 1 / 30
 
 
@@ -61,9 +62,15 @@ def _rotation_deg(anatomy: Anatomy, tilted: ProbePose, used: Mask) -> float:
         if len(across) < 3 or np.ptp(across) < NARROWEST_SWEEP_MM:
             return 0.0
         slopes.append(-theilslopes(along, across).slope)
-    slopes += _ridge_slope(tilted.to_tooth_frame(anatomy.tooth[used]))
-    agreed_deg = float(np.degrees(np.arctan(np.median([min(slopes), 0, max(slopes)]))))
+    if abs(_least_deg(slopes)) < STEEPEST_SCALLOP_DEG:
+        slopes += _ridge_slope(tilted.to_tooth_frame(anatomy.tooth[used]))
+    agreed_deg = _least_deg(slopes)
     return agreed_deg if abs(agreed_deg) >= SLIGHTEST_ROTATION_DEG else 0.0
+
+
+def _least_deg(slopes: list[float]) -> float:
+    """The angle of the gentlest slope, or 0 if they differ in sign."""
+    return float(np.degrees(np.arctan(np.median([min(slopes), 0, max(slopes)]))))
 
 
 def _ridge_slope(surface: Floats) -> list[float]:

@@ -11,7 +11,7 @@ from pipelines.periodontal.survey import Survey
 from pipelines.periodontal.vocabulary import Landmark, Scene
 
 LEAST_MEASURED_SHARE = 0.5
-STEEPEST_ANGLE_DEG = 35
+STEEPEST_ANGLE_DEG = 32
 LARGEST_TREMOR_MM, LARGEST_JOLT_MM = 0.1, 0.5
 FEWEST_SAMPLES = 32
 FIELD_RANGE_MM, DEPTH_RANGE_MM = (2.5, 25.0), (1.0, 25.0)

@@ -13,7 +13,7 @@ from pipelines.periodontal.snake import find_surface
 from pipelines.periodontal.vocabulary import Bytes, Floats, Indices
 
 ROWS, AIR_ROWS = 96, 20  # 0.8 mm above the surface and 3 mm of optical path below
-CONTEXT_MM, FARTHEST_CONTEXT_MM = 0.12, 0.33
+CONTEXT_MM, FARTHEST_CONTEXT_MM = 0.12, 0.47
 AVERAGED_WITHIN_MM = 0.045
 
 

@@ -22,6 +22,7 @@ SIMULATION_ONLY = "The shipped model was validated on simulation only, not on pa
 FINE_TUNED = "These values come from weights that the site supplied, and rest on the site's own validation."
 NOT_A_DIAGNOSIS = "These distances are not pocket depth, attachment level or a diagnosis."
 NO_B_SCAN_SPACING = "The spacing between B-scans is unknown, so a rotated probe was not corrected for."
+THIRD_UNSEEN = "The gumline or the crest is not visible in most of this third; centre the probe on it."
 WELL_COVERED_SHARE = 0.9
 
 
@@ -46,6 +47,11 @@ def report(
     ]
     if refusal:
         measurements.insert(0, Measurement(DISTANCE, SCAN, None, absent_reason=refusal.value))
+    elif b_scans >= 3:
+        unmeasured = (third for third in thirds(settings) if third not in {value.region for value in values})
+        measurements += [
+            Measurement(DISTANCE, third, None, absent_reason=THIRD_UNSEEN) for third in unmeasured
+        ]
     labels = seen_labels(survey)
     has_labels = survey.lines.seen(Landmark.GUMLINE).any() and not settings.raw_spectra
     details = _details(_positions_mm(survey, calibration), distances, values, settings, survey)

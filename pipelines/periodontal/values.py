@@ -25,6 +25,7 @@ THIRD_KEYS = ("first-third", "middle-third", "last-third")
 SUSTAINED_MM = 0.5
 # Errors that the network's own spread does not show, as standard deviations.
 SCALE_ERROR, FIXED_ERROR_MM = 0.015, 0.04
+ROTATION_ERROR = 0.1  # radians; it moves the far end of a length sideways, along its line
 
 ENDS = {
     DISTANCE: [Landmark.GUMLINE, Landmark.CREST],
@@ -45,7 +46,7 @@ class Value:
 
 
 def summarise(survey: Survey, distances: Distances, settings: Settings) -> list[Value]:
-    """Each value that enough B-scans support: the median distance first, if there is one."""
+    """Each value that enough B-scans support: the median distance first, and nothing without it."""
     b_scans = np.arange(len(distances.distance_mm))
     pitch_mm = survey.region.grid.spacing.b_scan_mm
     values: list[Value] = []
@@ -55,8 +56,7 @@ def summarise(survey: Survey, distances: Distances, settings: Settings) -> list[
         if not len(known) or len(known) < LEAST_MEASURED_SHARE * len(among):
             return
         mm = float(np.median(lengths_mm[known]))
-        spread_mm = np.median(np.linalg.norm(survey.lines.spread_mm[known][:, ENDS[measure]], axis=1))
-        uncertainty_mm = 1.96 * float(np.linalg.norm([spread_mm, SCALE_ERROR * mm, FIXED_ERROR_MM]))
+        uncertainty_mm = _uncertainty_mm(survey, measure, mm, known)
         # A B-scan that is already shown is preferred, which keeps the key images few.
         misfit_mm = np.abs(lengths_mm[known] - mm) - 0.05 * np.isin(known, [value.b_scan for value in values])
         values.append(
@@ -72,7 +72,7 @@ def summarise(survey: Survey, distances: Distances, settings: Settings) -> list[
         add(BONE_LEVEL, SCAN, distances.bone_level_mm, b_scans)
         add(SHORTEST, SCAN, distances.shortest_distance_mm, b_scans)
         add(THICKNESS, SCAN, distances.gingival_thickness_mm, b_scans)
-    add(RECESSION, SCAN, distances.recession_mm, b_scans)
+        add(RECESSION, SCAN, distances.recession_mm, b_scans)
     return values
 
 
@@ -95,3 +95,13 @@ def thirds(settings: Settings) -> list[Concept]:
         Concept(key, f"{name} third{surface}")
         for key, name in zip(THIRD_KEYS, (first, "Middle", last), strict=True)
     ]
+
+
+def _uncertainty_mm(survey: Survey, measure: Measure, mm: float, b_scans: Indices) -> float:
+    """Half the width of a 95% interval. Neighbours share their errors, so more B-scans do not narrow it."""
+    spread_mm = np.median(np.linalg.norm(survey.lines.spread_mm[b_scans][:, ENDS[measure]], axis=1))
+    far_end = survey.pose.to_tooth_frame(survey.anatomy.landmarks[b_scans, ENDS[measure][-1]])
+    along_mm, across_mm, _ = far_end[np.isfinite(far_end).all(axis=1)].T
+    slope = np.polyfit(across_mm, along_mm, 1)[0] if len(across_mm) > 2 else 0
+    errors_mm = [spread_mm, SCALE_ERROR * mm, ROTATION_ERROR * slope * mm, FIXED_ERROR_MM]
+    return 1.96 * float(np.linalg.norm(errors_mm))

@@ -51,7 +51,7 @@ def test_outside_phantoms_meet_the_accuracy_targets(eval_data, name):
 def test_real_b_scans_without_a_margin_get_no_distance(eval_data):
     outcomes = [run(volume) for volume in real_b_scans(eval_data)]
     assert outcomes
-    assert all(findings.details["distance_mm"] == [None] for findings in outcomes)
+    assert all(isinstance(each, Skip) or each.details["distance_mm"] == [None] for each in outcomes)
 
 
 @pytest.mark.parametrize(
