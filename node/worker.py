@@ -82,6 +82,7 @@ class Worker:
 def _prepare_process() -> None:
     for stop_signal in (signal.SIGINT, signal.SIGTERM):  # sent to the whole group, but the parent decides
         signal.signal(stop_signal, signal.SIG_IGN)
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # or torch's idle threads spin on the node's cores
     # The DICOM libraries warn of every nonconforming value, and quote it.
     warnings.simplefilter("ignore")
     logging.disable(logging.CRITICAL)

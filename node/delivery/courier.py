@@ -49,15 +49,24 @@ class Courier:
             each.name: credentials(each) for each in site.destinations if each.kind == "fhir"
         }
         self._paused_until = dict.fromkeys(self._destinations, 0.0)
+        self._under_way: set[str] = set()
         self._stopping = False
 
     def stop(self) -> None:
         self._stopping = True
 
     def due_destinations(self, session: Session) -> list[str]:
-        return [name for name in self._destinations if self._due(session, name, limit=1)]
+        idle = (name for name in self._destinations if name not in self._under_way)
+        return [name for name in idle if self._due(session, name, limit=1)]
 
     def deliver(self, name: str) -> None:
+        self._under_way.add(name)
+        try:
+            self._empty_outbox(name)
+        finally:
+            self._under_way.discard(name)
+
+    def _empty_outbox(self, name: str) -> None:
         while name in self._destinations and (parcels := self._parcels(self._destinations[name])):
             with closing(self._attempts(self._destinations[name], parcels)) as attempts:
                 for parcel, failure in attempts:

@@ -15,6 +15,7 @@ from node.service import jobs
 from node.service.jobs import Job
 
 _LOOK_SECONDS = 0.25  # for what time alone makes due; anything else wakes the loop
+_BUSY_LOOK_SECONDS = 0.1  # a job may have ended too late for the last wake
 _REST_SECONDS = 0.02  # between rounds, so that a burst of instances is not slowed by a round for each
 _SWEEP_SECONDS = 30
 _QUEUED_AHEAD = 64
@@ -49,13 +50,14 @@ class Dispatcher:
     def _run(self) -> None:
         while not self._stopping.wait(_REST_SECONDS):
             self._changed.clear()
+            is_busy = False
             try:
                 self._close_visits()
-                self._enqueue_due()
+                is_busy = self._enqueue_due()
             except Exception:  # such as a full disk: the rows stay due
                 _log.exception("Could not dispatch jobs")
                 self._stopping.wait(5)
-            self._changed.wait(_LOOK_SECONDS)
+            self._changed.wait(_BUSY_LOOK_SECONDS if is_busy else _LOOK_SECONDS)
 
     def _close_visits(self) -> None:
         with self._database.reading() as session:
@@ -65,7 +67,8 @@ class Dispatcher:
             for result in closing_results(session, self._traffic(), self._quiet_seconds):
                 result.state = ResultState.DUE
 
-    def _enqueue_due(self) -> None:
+    def _enqueue_due(self) -> bool:
+        """Whether anything is due."""
         if time.monotonic() > self._next_sweep:
             jobs.forget_finished()
             self._enqueued.clear()
@@ -89,3 +92,6 @@ class Dispatcher:
         self._enqueued = set(due)
         for name in destinations:
             jobs.enqueue_unless_active(Job.DELIVER, name)
+        for kind in {kind for kind, _, _ in due} | ({Job.DELIVER} if destinations else set()):
+            jobs.wake(kind)
+        return bool(due or destinations)

@@ -22,7 +22,6 @@ class Job(StrEnum):
 Handlers = Mapping[Job, Callable[[str], None]]
 
 _AT_ONCE = {Job.ADMIT: 1, Job.ANALYSE: 1, Job.DELIVER: None}  # deliveries: one job for each destination
-_POLL_SECONDS = 0.05
 _FINISHED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 
 _handlers: dict[Job, Callable[[str], None]] = {}  # DBOS is one to a process, and finds workflows by name
@@ -44,7 +43,7 @@ def start(data_dir: Path, handlers: Handlers) -> None:
     )
     DBOS.launch()
     for job, at_once in _AT_ONCE.items():
-        DBOS.register_queue(job.value, worker_concurrency=at_once, polling_interval_sec=_POLL_SECONDS)
+        DBOS.register_queue(job.value, worker_concurrency=at_once)
 
 
 def stop() -> None:
@@ -55,12 +54,15 @@ def enqueue_once(job: Job, key: str, version: int) -> None:
     """Nothing happens if the engine still remembers the same job."""
     with SetWorkflowID(f"{job}-{key}-{version}"):
         DBOS.enqueue_workflow(job.value, _workflow, job.value, key)
-    DBOS.wake_queue(job.value)
 
 
 def enqueue_unless_active(job: Job, key: str) -> None:
     with SetEnqueueOptions(deduplication_id=key, duplication_policy="return-existing"):
         DBOS.enqueue_workflow(job.value, _workflow, job.value, key)
+
+
+def wake(job: Job) -> None:
+    """A queue looks for work once a second by itself. Quicker polling would cost a tenth of a core."""
     DBOS.wake_queue(job.value)
 
 

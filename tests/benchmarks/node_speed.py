@@ -8,14 +8,15 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-import httpx
 import numpy as np
 from pydicom import dcmread
 from pydicom.uid import generate_uid
 
 from dicom_io.elements import assign
+from node.demo.ehr import Ehr
 from node.demo.samples import write_photo, write_volume
 from node.demo.tour import demo_patient, write_site_file
+from node.service.web import serving
 from tests.interop import peers
 from tests.support.datasets import save
 from tests.support.processes import GUMLINE, Node, wait_for
@@ -108,10 +109,11 @@ def main(folder):
     if volume.BitsAllocated == 8:
         volume.set_pixel_data(volume.pixel_array.astype(np.uint16) << 8, "MONOCHROME2", 16)
         volume.SOPClassUID = volume.file_meta.MediaStorageSOPClassUID = "1.2.840.10008.5.1.4.1.1.7.3"
+    ehr = Ehr()
+    ehr.add(demo_patient())
     print("| Path | Gumline | Yardstick |\n|---|---|---|")
-    with peers.orthanc(folder / "orthanc") as pacs, peers.medplum(folder / "ehr") as ehr_url:
-        httpx.post(f"{ehr_url}/Patient", json=demo_patient()).raise_for_status()
-        node = Node(write_site_file(folder, pacs.dicom_port, httpx.URL(ehr_url).port))
+    with peers.orthanc(folder / "orthanc") as pacs, serving(ehr.app, "127.0.0.1", 0) as ehr_port:
+        node = Node(write_site_file(folder, pacs.dicom_port, ehr_port))
         with node.running() as process:
             time_volumes(node, process, pacs, volume, folder)
             time_photos(node, pacs, photo, folder)

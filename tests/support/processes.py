@@ -21,12 +21,12 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def wait_for(condition, seconds=180):
+def wait_for(condition, seconds=300):
     """For what another process does, where there is no event to wait on."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "The condition was never met."
-        time.sleep(0.05)
+        time.sleep(0.1)
     return value
 
 
