@@ -23,6 +23,12 @@ PHOTO_CLASSES = (
     uid.SecondaryCaptureImageStorage,
     uid.MultiFrameTrueColorSecondaryCaptureImageStorage,
 )
+RESULT_CLASSES = (
+    uid.SegmentationStorage,
+    uid.Comprehensive3DSRStorage,
+    uid.SecondaryCaptureImageStorage,
+    uid.EncapsulatedPDFStorage,
+)
 _OCT_MODALITIES = ("OCT", "OPT")
 _DECLARE = "name the periodontal pipeline in a device profile"
 _EYE = (codes.SCT.Eye, codes.SCT.Retina, codes.SCT.Cornea)

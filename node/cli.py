@@ -19,7 +19,7 @@ app = typer.Typer(
 
 for command in (demo.demo, serve.init, serve.serve, analyze.analyze):
     app.command()(command)
-for operation in (operate.status, operate.retry, operate.send):
+for operation in (operate.check, operate.status, operate.retry, operate.send):
     app.command(rich_help_panel="Operating a node")(operation)
 for fitting in (demo.simulate, periodontal.train):
     app.command(rich_help_panel=_FITTING)(fitting)

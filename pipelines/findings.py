@@ -89,8 +89,22 @@ class Skip:
     reason: str  # one plain sentence, with what to do about it
 
 
+class Headlined:
+    """Whatever holds measurements takes its status from the first."""
+
+    measurements: tuple[Measurement, ...]
+
+    @property
+    def status(self) -> Status:
+        return Status.NOT_MEASURED if self.measurements[0].value is None else Status.MEASURED
+
+    @property
+    def reason(self) -> str | None:
+        return self.measurements[0].absent_reason
+
+
 @dataclass(frozen=True)
-class Findings:
+class Findings(Headlined):
     """The analysis of an input that is the pipeline's own."""
 
     algorithm: Algorithm
@@ -101,11 +115,3 @@ class Findings:
     segments: tuple[Segment, ...] = ()  # labels 1, 2, ... in order
     key_images: tuple[KeyImage, ...] = ()
     caveats: tuple[str, ...] = ()  # sentences that every output repeats
-
-    @property
-    def status(self) -> Status:
-        return Status.NOT_MEASURED if self.measurements[0].value is None else Status.MEASURED
-
-    @property
-    def reason(self) -> str | None:
-        return self.measurements[0].absent_reason

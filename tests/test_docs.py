@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from pydicom import dcmread, uid
 
 from dicom_io.files import DECODERS
-from dicom_io.kinds import OCT_CLASSES, PHOTO_CLASSES
+from dicom_io.kinds import OCT_CLASSES, PHOTO_CLASSES, RESULT_CLASSES
 from node.fhir.terminology import CODE_SYSTEM, REVISION_SYSTEM
 from node.profiles import Profile
 from node.results.record import BUNDLE, Stored
@@ -64,7 +64,7 @@ def test_the_conformance_statement(outputs):
     assert {value for value, use in analysed.items() if "photo" in use} == set(PHOTO_CLASSES)
     assert set(uid_table("Syntaxes decoded")) == {*uid.UncompressedTransferSyntaxes, *DECODERS}
     created = [dcmread(path) for path in outputs.rglob("*.dcm")]
-    assert set(uid_table("Classes created")) == {each.SOPClassUID for each in created}
+    assert set(uid_table("Classes created")) == {each.SOPClassUID for each in created} == set(RESULT_CLASSES)
     assert {(each.file_meta.TransferSyntaxUID, each.SpecificCharacterSet) for each in created} == {
         (uid.ExplicitVRLittleEndian, "ISO_IR 192")
     }

@@ -1,4 +1,4 @@
-"""`gumline status`, `retry` and `send`. They work beside a running node, and never start its jobs."""
+"""`gumline check`, `status`, `retry` and `send`. They work beside a running node, and start no jobs."""
 
 import json
 from dataclasses import asdict
@@ -13,6 +13,20 @@ from node.commands.console import DEFAULT_SITE_FILE, SiteFile, console
 
 if TYPE_CHECKING:
     from node.records.overview import Overview
+
+
+def check(config: SiteFile = DEFAULT_SITE_FILE) -> None:
+    """Test the site file and each destination, and say how to mend what fails."""
+    from node.checks import check_site
+    from node.profiles import check_files
+    from node.settings import load_site
+
+    site, has_failed = load_site(config), False
+    check_files(site.profiles)
+    for each in check_site(site):
+        console().print(f"{each.subject}: {each.problem or 'OK.'}", style="red" if each.problem else "green")
+        has_failed |= bool(each.problem)
+    raise typer.Exit(int(has_failed))
 
 
 def status(

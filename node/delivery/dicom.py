@@ -8,14 +8,16 @@ from tempfile import TemporaryDirectory
 from pydicom.filereader import read_file_meta_info
 from pydicom.uid import UID, ExplicitVRLittleEndian, ImplicitVRLittleEndian
 from pynetdicom import Association, _config, build_context, evt
+from pynetdicom.presentation import PresentationContext
 from pynetdicom.sop_class import Verification
 from pynetdicom.status import STORAGE_SERVICE_CLASS_STATUS, code_to_category
 
 from dicom_io.errors import InputError, reading
+from dicom_io.kinds import RESULT_CLASSES
 from dicom_io.transcoding import transcode
 from node.associations import SILENCE_SECONDS, new_entity, tune_socket
 from node.records.outbox import Failure
-from node.settings import Site
+from node.settings import DicomDestination, Site
 
 Transcode = Callable[[Path, Path, UID], None]  # from a file, to a file, in a syntax
 
@@ -34,7 +36,7 @@ class Sender:
         """Byte for byte where the peer takes the file's syntax, and uncompressed where it does not."""
         try:
             sop_class, syntax = _class_and_syntax(path)
-            if failure := self._closed():
+            if failure := _unreachable(self._association):
                 return failure
             accepted = [
                 each.transfer_syntax[0]
@@ -50,17 +52,6 @@ class Sender:
                 return self._store(Path(folder, "plain.dcm"))
         except InputError as error:
             return Failure(str(error), passing=False)
-
-    def _closed(self) -> Failure | None:
-        association = self._association
-        if association.is_rejected:
-            answer = association.acceptor.primitive
-            return Failure(f"The destination rejected the association: {answer.reason_str}.", passing=True)
-        if association.is_established or (
-            association.rejected_contexts and not association.accepted_contexts
-        ):
-            return None
-        return Failure("The destination cannot be reached, or broke the connection.", passing=True)
 
     def _store(self, path: Path) -> Failure | None:
         # Both clocks run while the file is still on its way.
@@ -96,21 +87,23 @@ def open_sender(
     contexts += [
         build_context(sop_class, _PLAIN_SYNTAXES) for sop_class in {sop_class for sop_class, _ in pairs}
     ]
-    entity = new_entity(calling)
-    try:
-        association = entity.associate(
-            host,
-            port,
-            contexts[:_MAX_CONTEXTS] or [build_context(Verification)],
-            called,
-            evt_handlers=[(evt.EVT_CONN_OPEN, tune_socket)],
-        )
-    except (OSError, UnicodeError):  # the host's name did not resolve
-        association = Association(entity, "requestor")
+    association = _associate(contexts, calling, called, host, port)
     try:
         yield Sender(association, transcode)
     finally:
         association.release()
+
+
+def probe(calling: str, pacs: DicomDestination) -> Failure | None:
+    """Whether a PACS would take each kind of result. Nothing is sent."""
+    contexts = [build_context(sop_class, _PLAIN_SYNTAXES) for sop_class in RESULT_CLASSES]
+    association = _associate(contexts, calling, pacs.ae_title, pacs.host, pacs.port)
+    failure = _unreachable(association)
+    refused = ", ".join(each.abstract_syntax.name for each in association.rejected_contexts)
+    association.release()
+    return failure or (
+        Failure(f"The destination does not accept {refused}.", passing=False) if refused else None
+    )
 
 
 def push_to_node(paths: Sequence[Path], site: Site, sender: str | None = None) -> dict[Path, Failure]:
@@ -123,6 +116,25 @@ def push_to_node(paths: Sequence[Path], site: Site, sender: str | None = None) -
         paths, calling=calling, called=node.ae_title, host=host, port=node.port, transcode=transcode
     ) as link:
         return {path: failure for path in paths if (failure := link.send(path))}
+
+
+def _associate(
+    contexts: list[PresentationContext], calling: str, called: str, host: str, port: int
+) -> Association:
+    entity, proposed = new_entity(calling), contexts[:_MAX_CONTEXTS] or [build_context(Verification)]
+    try:
+        return entity.associate(host, port, proposed, called, evt_handlers=[(evt.EVT_CONN_OPEN, tune_socket)])
+    except (OSError, UnicodeError):  # the host's name did not resolve
+        return Association(entity, "requestor")
+
+
+def _unreachable(association: Association) -> Failure | None:
+    if association.is_rejected:
+        reason = association.acceptor.primitive.reason_str
+        return Failure(f"The destination rejected the association: {reason}.", passing=True)
+    if association.is_established or (association.rejected_contexts and not association.accepted_contexts):
+        return None
+    return Failure("The destination cannot be reached, or broke the connection.", passing=True)
 
 
 def _class_and_syntax(path: Path) -> tuple[UID, UID]:

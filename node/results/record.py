@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 from dicom_io.header import Header
 from dicom_io.outputs import Revision
 from dicom_io.uids import derive_uuid
-from pipelines.findings import Algorithm, Measurement, Points, Status
+from pipelines.findings import Algorithm, Headlined, Measurement, Points, Status
 from pipelines.images import Photo
 from pipelines.plaque.mouth import MouthMean
 from pipelines.registry import PIPELINES
@@ -44,7 +44,7 @@ class Record:
 
 
 @dataclass(frozen=True)
-class ScanRecord(Record):
+class ScanRecord(Record, Headlined):
     """The findings in a volume or a photo."""
 
     pipeline: str
@@ -54,14 +54,6 @@ class ScanRecord(Record):
     caveats: tuple[str, ...]
     details: dict[str, Any]
     summary_outline: Points = ()  # of the main picture, on the summary
-
-    @property
-    def status(self) -> Status:
-        return Status.NOT_MEASURED if self.measurements[0].value is None else Status.MEASURED
-
-    @property
-    def reason(self) -> str | None:
-        return self.measurements[0].absent_reason
 
     @property
     def is_in_visit_report(self) -> bool:

@@ -94,6 +94,9 @@ def _analyse(
         if isinstance(assembled, Disorder):
             return _Analysis(pipeline.refuse(assembled.reason))
         stack = assembled
+        if header.surface:  # the image knows better than the device
+            settings = profile.periodontal.model_copy(update={"surface": header.surface})
+            profile = profile.model_copy(update={"periodontal": settings})
     image = stack.volume if stack else read_photo(sources[0])
 
     tooth = str(header.tooth) if header.tooth else None

@@ -9,6 +9,7 @@ from pynetdicom import AE, evt
 from sqlalchemy import update
 
 from dicom_io.elements import assign
+from node.delivery.dicom import probe
 from node.records.outbox import retry_deliveries
 from node.records.tables import Delivery, Revision
 from node.service.web import serving
@@ -91,6 +92,9 @@ def test_a_pacs_gets_what_it_can_take_and_the_rest_is_shown(clinic):
     clinic.receive(forms.in_syntax(photo_dataset(), uid.JPEGLSLossless))
     with choosy_pacs(clinic, [uid.VLPhotographicImageStorage, uid.SecondaryCaptureImageStorage]) as stored:
         outbox = clinic.finish().outboxes["pacs"]
+        assert (
+            "does not accept Segmentation Storage, " in probe("GUMLINE", clinic.site.destinations[0]).reason
+        )
     original, summary = stored
     np.testing.assert_array_equal(original.pixel_array, photo_dataset().pixel_array)
     assert "summaries" in summary.SeriesDescription

@@ -199,3 +199,11 @@ def test_a_visit_of_28_photos_stays_tidy(tmp_path, analyze):
     assert len({each.SeriesInstanceUID for each in made if each.Modality == "OT"}) == 1
     (page,) = PdfReader(tmp_path / "out" / entries[0]["files"]["pdf"]).pages
     assert page.extract_text().count(f"{entries[0]['plaque']['bqi']:.1f} %") == 28
+
+
+def test_the_surface_in_the_header_names_the_thirds(tmp_path, analyze):
+    (entry,) = analyze(save(scan_dataset(tooth=Tooth("FDI", 11), surface="lingual"), tmp_path / "a.dcm"))
+    assert entry["periodontal"]["surface"] == "lingual"
+    assert any(
+        "First third, lingual" in each.get("code", {}).get("text", "") for each in resources(tmp_path, entry)
+    )
