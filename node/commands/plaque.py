@@ -72,6 +72,11 @@ def evaluate(
     items = {photo_name(item.source): item for item in find_photos(photos, config, profile, ignored=[out])}
     if missing := sorted(theirs.keys() - items.keys()):
         raise InputError(f"{scores} names '{missing[0]}', but {photos} holds no such photo.")
+    if len(states := sorted({items[name].profile.plaque.disclosed for name in theirs})) > 1:
+        raise InputError(
+            f"The photos' profiles differ in `disclosed` ({', '.join(states)}), and dye changes BQI widely:"
+            " evaluate each kind apart."
+        )
     ours = {}
     for item, photo in read_photos([items[name] for name in theirs]):
         findings = analyse(photo, item.profile.plaque, Context(declared=item.profile.pipeline == "plaque"))

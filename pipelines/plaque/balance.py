@@ -25,15 +25,16 @@ class Channels:
 
 
 def balance(recognition: Recognition, enamel: Enamel) -> Channels:
-    """Red is balanced by subtraction, not by a gain: some cameras show no red at all on enamel.
+    """Enamel's red is subtracted, not divided out: some cameras show no red at all on enamel.
 
     Blue is left out of the intensity, as it is mostly the lamp's own light.
     """
     red, green = (blur(recognition.rgb[..., channel], 1) / enamel.green_level for channel in (0, 1))
-    extra_red = red - enamel.red_to_green * green
-    on_tooth = extra_red - _red_from_tissue(extra_red, green, recognition.tooth < -2)
+    red_as_taken = red - enamel.red_to_green * green
+    extra_red = enamel.red_gain * red_as_taken
+    on_tooth = extra_red - _red_from_tissue(extra_red, green, recognition.picture & (recognition.tooth < -2))
     plaque_red = on_tooth - _stray_red(on_tooth, recognition)
-    return Channels(green + plaque_red / 2, green, 100 * extra_red / np.maximum(green, _DARKEST))
+    return Channels(green + plaque_red / 2, green, 100 * red_as_taken / np.maximum(green, _DARKEST))
 
 
 def _red_from_tissue(extra_red: Floats, green: Floats, tissue: Mask) -> Floats:

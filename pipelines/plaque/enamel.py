@@ -10,6 +10,9 @@ from pipelines.plaque.recognition import Recognition
 _LEAST_CLEAN_SHARE = 0.02  # of the tooth area
 _LARGE_DEPOSIT_SHARE = 0.15
 _REFERENCE_PERCENTILE = 35  # below the median, since enamel near a deposit catches its glow
+_USUAL_RED_TO_GREEN = 0.98  # of the pale enamel that the thresholds are meant for
+_PALE_BLUE_TO_GREEN = (0.4, 0.55)  # from green enamel to pale
+_MOST_RED_GAIN = 1.5
 # Differences in red/green:
 _ENAMEL_SPREAD = 0.22  # over the clean enamel of one photo
 _CAMERA_TOLERANCE = 0.18  # from a camera's calibration to its reddest clean enamel
@@ -24,6 +27,12 @@ class Enamel:
     red_to_green: float
     blue_to_green: float
     green_level: float  # 0 to 255
+
+    @property
+    def red_gain(self) -> float:
+        """Undoes the camera's white balance. Green enamel has too little red to tell that, so it gets 1."""
+        paleness = np.interp(self.blue_to_green, _PALE_BLUE_TO_GREEN, (0, 1))
+        return float(min(_USUAL_RED_TO_GREEN / self.red_to_green, _MOST_RED_GAIN) ** paleness)
 
 
 def find_enamel(recognition: Recognition, calibrated_red_to_green: float | None) -> Enamel | None:

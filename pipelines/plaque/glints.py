@@ -6,6 +6,10 @@ from numpy.typing import NDArray
 from pipelines.plaque.arrays import Bytes, Floats, Mask, blur
 from pipelines.plaque.enamel import Enamel
 
+_VIVID_LEVELS = (
+    55  # of blue over red and green: burned-in text is bluer than this, and most of a glint is not
+)
+
 
 def find_glints(rgb: Bytes, enamel: Enamel) -> Mask:
     """Those strong enough to hide the colour of the tooth beneath."""
@@ -15,10 +19,11 @@ def find_glints(rgb: Bytes, enamel: Enamel) -> Mask:
 
 
 def has_violet_glints(rgb: Bytes) -> bool:
-    """Under white light, glints are white."""
+    """Under white light, glints are white: they add as much green as blue, whatever the white balance."""
     red, green, blue = (blur(rgb[..., channel], 1) for channel in range(3))
-    violet = np.minimum(_above_surroundings(blue), blue - np.maximum(red, green))
-    return bool(np.mean(violet > 12) > 0.0005)
+    blueness = blue - np.maximum(red, green)
+    violet = (np.minimum(_above_surroundings(blue - green), blueness) > 12) & (red > green)
+    return bool(violet.mean() > 0.0005 and np.median(blueness[violet]) < _VIVID_LEVELS)
 
 
 def _above_surroundings(channel: NDArray[np.floating]) -> Floats:

@@ -8,11 +8,13 @@ from pipelines.plaque import screening
 from pipelines.plaque.arrays import size_of
 from pipelines.plaque.correction import Correction, correct
 from pipelines.plaque.enamel import find_enamel
-from pipelines.plaque.recognition import recognise
+from pipelines.plaque.recognition import recognise, with_red_gain
 from pipelines.plaque.report import report, report_refusal
 from pipelines.plaque.segmentation import Segmentation, segment
 from pipelines.plaque.settings import Settings
 from pipelines.plaque.simulator import simulate_photo
+
+_NEGLIGIBLE_GAIN = 0.02
 
 
 def analyse(
@@ -38,6 +40,11 @@ def segment_photo(
     if flaw := screening.flaw(recognition):
         return report_refusal(flaw, recognition.rgb, settings, context)
     enamel = find_enamel(recognition, settings.enamel_red_to_green)
+    if enamel and screening.has_false_colours(recognition, enamel):
+        return report_refusal(screening.FALSE_COLOURS, recognition.rgb, settings, context)
+    if enamel and abs(enamel.red_gain - 1) > _NEGLIGIBLE_GAIN:
+        recognition = with_red_gain(recognition, enamel.red_gain)
+        enamel = find_enamel(recognition, settings.enamel_red_to_green)
     if enamel is None:
         return report_refusal(screening.NO_ENAMEL, recognition.rgb, settings, context)
     segmentation = segment(recognition, enamel, settings.divergence_threshold)

@@ -1,7 +1,7 @@
 """Runs the network on a photo: what kind of picture it is, and where its teeth and gums are."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import cv2
@@ -9,7 +9,8 @@ import numpy as np
 import torch
 from safetensors.torch import load_file
 
-from pipelines.plaque.arrays import Bytes, Floats, Size, halve, resize, size_of
+from pipelines.plaque.arrays import Bytes, Floats, Mask, Size, halve, resize, resize_labels, size_of
+from pipelines.plaque.frames import find_picture, window_of, without_frame
 from pipelines.plaque.network.model import WEIGHTS_PATH, Map, MouthNet, Scene
 
 _WORKING_AREA_PX = 640 * 360
@@ -28,18 +29,34 @@ class Recognition:
     plaque: Floats
     gum: Floats
     scene: dict[Scene, float]  # probabilities
+    picture: Mask  # false on a frame
 
 
 def recognise(rgb: Bytes) -> Recognition:
     working = _shrink(rgb, _size_with_area(rgb, _WORKING_AREA_PX, multiple_px=2))
-    window = _inside_black_bars(working)
-    view = working[window]
+    picture = find_picture(working)
+    if (share := picture[window_of(picture)].size / picture.size) < 1:
+        # Every length in pixels is meant for the picture, so its frame must not shrink it.
+        working = _shrink(rgb, _size_with_area(rgb, round(_WORKING_AREA_PX / share), multiple_px=2))
+        picture = resize_labels(picture.view(np.uint8), size_of(working)) > 0
+    (tooth, core, plaque, gum), scene = _map_picture(working, picture)
+    return Recognition(working, tooth, core, plaque, gum, dict(zip(Scene, scene, strict=True)), picture)
+
+
+def with_red_gain(recognition: Recognition, gain: float) -> Recognition:
+    """Maps plaque again with the photo's red scaled, since the network sees more of it in a redder photo."""
+    gains = np.diag((gain, 1, 1)) / max(gain, 1)  # so that no channel clips
+    maps, _ = _map_picture(np.asarray(cv2.transform(recognition.rgb, gains)), recognition.picture)
+    return replace(recognition, plaque=maps[Map.PLAQUE])
+
+
+def _map_picture(rgb: Bytes, picture: Mask) -> tuple[Floats, list[float]]:
+    window, view = window_of(picture), without_frame(rgb, picture)
     maps, scene = _predict(resize(view, _size_with_area(view, _NETWORK_AREA_PX, multiple_px=32)))
-    placed = np.full((len(Map), *working.shape[:2]), _ABSENT, np.float32)
+    placed = np.full((len(Map), *picture.shape), _ABSENT, np.float32)
     for channel in Map:
-        placed[channel][window] = resize(maps[channel], size_of(view))
-    tooth, core, plaque, gum = placed
-    return Recognition(working, tooth, core, plaque, gum, dict(zip(Scene, scene, strict=True)))
+        np.copyto(placed[channel][window], resize(maps[channel], size_of(view)), where=picture[window])
+    return placed, scene
 
 
 @cache
@@ -51,14 +68,6 @@ def _size_with_area(rgb: Bytes, area_px: int, multiple_px: int) -> Size:
     columns, rows = size_of(rgb)
     scale = (area_px / (columns * rows)) ** 0.5 / multiple_px
     return multiple_px * round(columns * scale), multiple_px * round(rows * scale)
-
-
-def _inside_black_bars(rgb: Bytes) -> tuple[slice, slice]:
-    """Screen captures are often padded, and the network would take the lit rectangle for a deposit."""
-    x, y, columns, rows = cv2.boundingRect(cv2.bitwise_not(cv2.inRange(rgb, (0, 0, 0), (2, 2, 2))))
-    if min(columns, rows) < min(size_of(rgb)) / 3:
-        return slice(None), slice(None)
-    return slice(y, y + rows), slice(x, x + columns)
 
 
 def _shrink(rgb: Bytes, size_px: Size) -> Bytes:

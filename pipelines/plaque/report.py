@@ -16,7 +16,10 @@ from pipelines.plaque.settings import Settings
 
 _VERSION = "1"
 _PHOTO = Concept("photo", "All visible teeth")
-_NO_CENTRAL_TOOTH = "No single tooth could be outlined; retake the photo with the tooth in the middle."
+_NO_CENTRAL_TOOTH = (
+    "No natural tooth could be outlined in the middle of the photo; if the named tooth is not a crown"
+    " or missing, retake the photo with it in the middle."
+)
 _NO_GUM = "The gum is not in view; include it in the photo to measure the band beside it."
 
 
@@ -71,9 +74,11 @@ def _bqi(settings: Settings) -> Measure:
 
 
 def _measure(key: str, name: str, settings: Settings) -> Measure:
-    """Dye gives far higher values. Under a code of their own, no chart can pool them with the rest."""
+    """Dye gives far higher values. With codes for each state of disclosure, no chart can pool them."""
     if settings.disclosed == "yes":
         return Measure(f"{key}-dyed", f"{name}, disclosed", "%")
+    if settings.disclosed == "no":
+        return Measure(f"{key}-nodye", f"{name}, not disclosed", "%")
     return Measure(key, name, "%")
 
 

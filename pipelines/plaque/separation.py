@@ -11,7 +11,7 @@ _LEAST_SHARE_OF_LARGEST = 0.08
 _MOST_TEETH = 42  # a dog's
 
 
-def separate_teeth(tooth: Mask, core: Floats) -> Bytes:
+def separate_teeth(tooth: Mask, core: Floats, picture_edge: Mask) -> Bytes:
     """Numbers the teeth from 1, left to right. Slivers that cannot be scored alone get 0."""
     cores = (core > _SURE_CORE) & (distance_to(tooth) <= _WIRE_REACH_PX)
     if not cores.any():
@@ -25,7 +25,7 @@ def separate_teeth(tooth: Mask, core: Floats) -> Bytes:
 
     # A small core at the frame is a sliver of another tooth. Elsewhere it is a piece of its neighbour.
     kept = numbers > 0
-    kept[patches[[0, -1]]] = kept[patches[:, [0, -1]]] = True
+    kept[patches[picture_edge]] = True
     seeds = cores & kept[patches]
     return _spread(numbers[patches], seeds, reach_px=0.5 * float(areas_px.max()) ** 0.5) * tooth
 

@@ -4,6 +4,8 @@ import tomllib
 import numpy as np
 import pytest
 from PIL import Image
+from pydicom import dcmread
+from pydicom.uid import generate_uid
 
 from dicom_io.errors import InputError
 from dicom_io.wrapping import Subject, wrap
@@ -96,6 +98,19 @@ def test_evaluating_uses_the_named_profile(photos, tmp_path):
         run_evaluate(photos, tmp_path, table, config=site, profile=name) for name in (None, "strict")
     )
     assert strict["against"]["A"]["bland_altman"]["bias"] < usual["against"]["A"]["bland_altman"]["bias"] - 1
+
+
+def test_dyed_and_undyed_photos_are_not_evaluated_together(photos, tmp_path):
+    for name, model in (("a.dcm", "dye camera"), ("b.dcm", "plain camera")):
+        dataset = dcmread(photos / "c.dcm")
+        dataset.ManufacturerModelName, dataset.SOPInstanceUID = model, generate_uid()
+        dataset.save_as(tmp_path / name)
+    site = tmp_path / "site.toml"
+    site.write_text(
+        '[[profiles]]\nname = "dye"\nmodel = "dye camera"\n[profiles.plaque]\ndisclosed = "yes"\n'
+    )
+    with pytest.raises(InputError, match=r"\(unknown, yes\).*apart"):
+        run_evaluate(tmp_path, tmp_path, "file,A\na,60\nb,60\n", config=site)
 
 
 @pytest.mark.parametrize(

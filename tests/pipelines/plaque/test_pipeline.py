@@ -9,6 +9,8 @@ from pipelines.images import Context, Photo
 from pipelines.plaque.pipeline import analyse
 from pipelines.plaque.settings import Settings
 from tests.benchmarks.plaque_accuracy import CHANGES, read_rgb, score_real_photos
+from tests.benchmarks.plaque_alterations import FRAMES, bordered, field_stop, with_gains
+from tests.benchmarks.plaque_painting import paint_from_the_left
 
 
 def run(rgb):
@@ -42,6 +44,53 @@ def test_black_bars_do_not_move_bqi(simulated):
     findings = run(np.pad(rgb, ((100, 100), (150, 150), (0, 0))))
     assert findings.details["bqi"] == pytest.approx(run(rgb).details["bqi"], abs=1)
     assert not findings.labels[:95].any()
+
+
+@pytest.mark.parametrize("camera", ["pale", "green"])
+@pytest.mark.parametrize("frame", FRAMES)
+def test_a_frame_changes_nothing(simulated, camera, frame):
+    rgb = simulated(camera=camera).photo.rgb
+    plain, framed = run(rgb).details, run(FRAMES[frame](rgb)).details
+    assert framed["bqi"] == pytest.approx(plain["bqi"], abs=1)
+    assert [tooth["whole"] for tooth in framed["teeth"]] == [tooth["whole"] for tooth in plain["teeth"]]
+
+
+@pytest.mark.parametrize("page", [(0, 0, 0), (255, 255, 255)])
+def test_a_field_stop_leaves_the_bqi_of_what_it_shows(simulated, page):
+    truth = simulated()
+    inside = field_stop(truth.photo.rgb)
+    shown = truth.labels[inside & (truth.labels > 0)]
+    findings = run(bordered(truth.photo.rgb * inside[..., None], page))
+    assert findings.details["bqi"] == pytest.approx(100 * (shown == 2).mean(), abs=2)
+
+
+def test_a_frame_does_not_hide_blur(simulated):
+    blurred = cv2.GaussianBlur(simulated().photo.rgb, (0, 0), 11)
+    assert "blurred" in run(FRAMES["white border"](blurred)).reason
+
+
+@pytest.mark.parametrize("gain", [0.7, 1.15])
+def test_the_cameras_red_gain_does_not_move_bqi(simulated, gain):
+    truth = simulated(coverage_percent=0)
+    rgb = with_gains(paint_from_the_left(truth.photo.rgb, truth.labels > 0, 40, "faint"), (0.8, 0.8, 0.8))
+    assert run(with_gains(rgb, (gain, 1, 1))).details["bqi"] == pytest.approx(run(rgb).details["bqi"], abs=2)
+
+
+@pytest.mark.parametrize("camera", ["pale", "green"])
+@pytest.mark.parametrize("percent", [50, 75, 90])
+def test_a_thin_coat_is_counted_or_refused(simulated, camera, percent):
+    truth = simulated(camera=camera, coverage_percent=0)
+    findings = run(paint_from_the_left(truth.photo.rgb, truth.labels > 0, percent, "thin"))
+    assert findings.status == Status.NOT_MEASURED or findings.details["bqi"] == pytest.approx(percent, abs=8)
+
+
+def test_a_crown_does_not_lend_its_number_to_a_neighbour(simulated):
+    truth, crowned = simulated(3), simulated(3, crowned_share=1)
+    middle = truth.teeth == truth.teeth[180, 320]
+    photo = Photo(np.where(middle[..., None], crowned.photo.rgb, truth.photo.rgb))
+    assert analyse(truth.photo, Settings(), Context(tooth="FDI 11")).status == Status.MEASURED
+    assert analyse(photo, Settings(), Context()).status == Status.MEASURED
+    assert "in the middle of the photo" in analyse(photo, Settings(), Context(tooth="FDI 11")).reason
 
 
 @pytest.mark.parametrize("camera", ["pale", "green"])

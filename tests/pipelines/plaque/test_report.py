@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -7,6 +8,7 @@ from pipelines.plaque.report import report
 from pipelines.plaque.settings import Settings
 
 SIZE_PX = (1920, 1080)
+CODES = Path(__file__).parents[3] / "docs" / "code-system.json"
 
 
 def keys(findings):
@@ -40,13 +42,17 @@ def test_a_named_tooth_leads_and_is_named_once(segmentation):
     )
 
 
-def test_disclosed_plaque_shares_no_code_with_undisclosed(segmentation):
-    dyed, plain = (
-        report(segmentation, SIZE_PX, Settings(disclosed=each), Context()) for each in ("yes", "no")
-    )
-    assert not set(keys(dyed)) & set(keys(plain))
-    assert all(len(key) <= 16 for pair in keys(dyed) for key in pair)
-    assert (dyed.details["disclosed"], plain.details["disclosed"]) == ("yes", "no")
+def test_each_state_of_disclosure_has_published_codes_of_its_own(segmentation):
+    states = ["yes", "no", "unknown"]
+    reports = [report(segmentation, SIZE_PX, Settings(disclosed=each), Context()) for each in states]
+    assert [each.details["disclosed"] for each in reports] == states
+    assert [keys(each)[0][0] for each in reports] == ["bqi-dyed", "bqi-nodye", "bqi"]
+    pairs = [pair for each in reports for pair in keys(each)]
+    assert len(set(pairs)) == len(pairs)
+    assert all(len(key) <= 16 for pair in pairs for key in pair)
+    published = {each["code"]: each["display"] for each in json.loads(CODES.read_bytes())["concept"]}
+    measures = [each.measure for findings in reports for each in findings.measurements]
+    assert all(published[measure.key] == measure.name for measure in measures)
 
 
 @pytest.mark.parametrize("animal", [False, True])

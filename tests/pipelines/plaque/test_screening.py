@@ -13,6 +13,7 @@ from pipelines.plaque.network.model import Scene
 from pipelines.plaque.pipeline import analyse
 from pipelines.plaque.settings import Settings
 from pipelines.plaque.simulator.others import simulate_other_picture
+from tests.benchmarks.plaque_alterations import COLOURS, captioned, to_bytes
 
 
 def run(rgb, **context):
@@ -63,12 +64,38 @@ def test_crowns_alone_are_not_measured(simulated):
 
 def test_a_doubtful_scene_needs_another_sign(segmentation):
     yellowish = np.full_like(segmentation.recognition.rgb, (210, 200, 160))
-    glinting = cv2.line(yellowish.copy(), (100, 50), (200, 60), (150, 120, 255), 3)
     doubtful = replace(segmentation.recognition, scene=dict(zip(Scene, (0.6, 0.4, 0), strict=True)))
-    assert screening.skip_by_scene(replace(doubtful, rgb=yellowish), declared=False)
-    assert not screening.skip_by_scene(replace(doubtful, rgb=yellowish), declared=True)
-    assert not screening.skip_by_scene(replace(doubtful, rgb=glinting), declared=False)
-    assert not screening.skip_by_scene(replace(doubtful, rgb=yellowish[..., [1, 0, 2]]), declared=False)
+
+    def passes(rgb, declared=False):
+        return not screening.skip_by_scene(replace(doubtful, rgb=rgb), declared=declared)
+
+    def glinting(rgb):
+        return cv2.line(rgb.copy(), (100, 50), (200, 60), (190, 170, 235), 3)
+
+    assert not passes(yellowish)
+    assert not passes(yellowish, declared=True)
+    assert passes(glinting(yellowish))
+    assert not passes(captioned(yellowish, (90, 60, 255)))
+    assert not passes(glinting(np.full_like(yellowish, (190, 200, 200))))
+    greenish = yellowish[..., [1, 0, 2]]
+    assert not passes(greenish)
+    assert passes(greenish, declared=True)
+    assert passes(np.full_like(yellowish, (170, 210, 160)))
+
+
+@pytest.mark.parametrize("camera", ["pale", "green"])
+def test_swapped_red_and_blue_get_no_bqi(simulated, camera):
+    outcome = run(COLOURS["red and blue swapped"](simulated(4, camera=camera, coverage_percent=15).photo.rgb))
+    assert outcome.reason
+
+
+def test_blue_that_does_not_follow_green_is_false_colour(segmentation):
+    recognition, enamel = segmentation.recognition, segmentation.enamel
+    noise = np.random.default_rng(0).normal(0, (0, 0, 50), recognition.rgb.shape)
+    assert not screening.has_false_colours(recognition, enamel)
+    assert screening.has_false_colours(replace(recognition, rgb=to_bytes(recognition.rgb + noise)), enamel)
+    swapped = replace(enamel, red_to_green=enamel.blue_to_green, blue_to_green=enamel.red_to_green)
+    assert screening.has_false_colours(replace(recognition, rgb=recognition.rgb[..., ::-1]), swapped)
 
 
 def test_unsure_teeth_are_refused(segmentation):
