@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from pipelines.plaque.arrays import Bytes, Doubles, Mask, seams
+from pipelines.plaque.arrays import Bytes, Doubles, Floats, Mask, distance_to, seams
 
 Window = tuple[slice, slice]
 
@@ -13,6 +13,9 @@ _STEP_LEVELS = 12
 _LEAST_STEP_SHARE = 0.15  # of the outline; the rest of it may cross shadow as dark as the frame
 _TEXT_STROKE_PX = 11
 _RIM_PX = 2  # where the frame's colour bleeds into the picture
+_WIDEST_RIM_PX = 40
+_LEVELLED_SHARE = 0.95  # of the contrast 3 pixels further in
+_ROUNDNESS = 0.02  # the spread of the radius, as a share of it
 _LEAST_PICTURE_SHARE = 0.08
 _LEAST_PART_SHARE = 0.1  # of the largest part; a smaller one is a logo or a thumbnail
 _SOLID_SHARE = 0.9  # of the convex hull
@@ -61,16 +64,39 @@ def _inside_frame(rgb: Bytes) -> Mask | None:
         return None
     colour = np.median(corners[alike[alike.sum(axis=0).argmax()]], axis=0)
     shape = _picture_shape(_differs(rgb, colour, _FLAT_LEVELS))
-    inside = cv2.erode(shape, _square(2 * _RIM_PX + 1))
+    if shape.all() or not shape.any():
+        return None
+    inward_px = distance_to(shape == 0)
+    rim_px = _fading_px(rgb, colour, inward_px) if _is_round(seams(shape) & (shape > 0)) else _RIM_PX
+    inside = (inward_px > rim_px).view(np.uint8)
     outline = seams(inside) & (inside > 0)
     if not outline.any() or _differs(rgb, colour, _STEP_LEVELS)[outline].mean() < _LEAST_STEP_SHARE:
         return None
     return np.asarray(inside > 0)
 
 
+def _is_round(outline: Mask) -> bool:
+    """Whether it lies on one circle, as a field stop's does and a shadow's does not."""
+    y, x = np.nonzero(outline)
+    (centre_x, centre_y, _), *_ = np.linalg.lstsq(np.c_[2 * x, 2 * y, np.ones(len(x))], x**2 + y**2)
+    radii_px = np.hypot(x - centre_x, y - centre_y)
+    return bool(radii_px.std() < _ROUNDNESS * radii_px.mean() and radii_px.mean() < max(outline.shape))
+
+
+def _fading_px(rgb: Bytes, colour: Doubles, inward_px: Floats) -> int:
+    """How far the frame fades into the picture. A field stop is often out of focus."""
+    near = (inward_px > 0) & (inward_px < _WIDEST_RIM_PX)
+    rings = inward_px[near].astype(np.intp)
+    sums = np.bincount(rings, np.abs(rgb[near] - colour).max(axis=-1), _WIDEST_RIM_PX)
+    contrast = sums / np.maximum(np.bincount(rings, minlength=_WIDEST_RIM_PX), 1)
+    levelled = np.flatnonzero(contrast[_RIM_PX:-3] >= _LEVELLED_SHARE * contrast[_RIM_PX + 3 :])
+    return _RIM_PX + int(levelled[0] if levelled.size else 0)
+
+
 def _picture_shape(unlike_frame: Mask) -> Bytes:
     """The convex hull of its parts. Where shadow runs into the frame and hides the shape, their box."""
-    parts = cv2.morphologyEx(unlike_frame.view(np.uint8), cv2.MORPH_OPEN, _square(_TEXT_STROKE_PX))
+    stroke = np.ones((_TEXT_STROKE_PX, _TEXT_STROKE_PX), np.uint8)
+    parts = cv2.morphologyEx(unlike_frame.view(np.uint8), cv2.MORPH_OPEN, stroke)
     outlines, _ = cv2.findContours(parts, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     shape = np.zeros(unlike_frame.shape, np.uint8)
     if not outlines:
@@ -86,7 +112,3 @@ def _picture_shape(unlike_frame: Mask) -> Bytes:
 
 def _differs(rgb: Bytes, colour: Doubles, levels: int) -> Mask:
     return np.asarray(cv2.inRange(rgb, colour - levels, colour + levels) == 0)
-
-
-def _square(side_px: int) -> Bytes:
-    return np.ones((side_px, side_px), np.uint8)

@@ -23,10 +23,19 @@ from pipelines.plaque.grades import GRADES, grade_of
 from pipelines.plaque.pipeline import analyse
 from pipelines.plaque.settings import Settings
 from pipelines.plaque.simulator import simulate_photo
-from tests.benchmarks.plaque_alterations import COLOURS, FRAMES, as_jpeg, captioned, field_stop, grey_world
+from tests.benchmarks.plaque_alterations import (
+    COLOURS,
+    FRAMES,
+    as_jpeg,
+    captioned,
+    field_stop,
+    grey_world,
+    stopped,
+)
 from tests.benchmarks.plaque_painting import PAINTS, paint_from_the_left, paint_plaque
 
 PROBE_CLASSES = ("background", "tooth", "plaque")
+STOP_BLURS_PX = {"round field stop": 0, "the same, out of focus": 5}
 CHANGES = {
     "mirrored": lambda rgb: rgb[:, ::-1],
     "turned by 90°": np.rot90,
@@ -124,7 +133,7 @@ def report_changes(folder, entries):
 
 
 def report_alterations(folder, entries):
-    shifts = {name: [] for name in (*FRAMES, "round field stop", *COLOURS)}
+    shifts = {name: [] for name in (*FRAMES, *STOP_BLURS_PX, *COLOURS)}
     for entry in entries:
         rgb = shrunk(read_rgb(folder / entry["file"]))
         if (before := measured(rgb)) is None:
@@ -132,7 +141,7 @@ def report_alterations(folder, entries):
         cases = {name: (alter(rgb), before.details["bqi"]) for name, alter in (FRAMES | COLOURS).items()}
         inside = field_stop(rgb)
         expected = percent_of(before.labels == Label.PLAQUE, inside & (before.labels != Label.BACKGROUND))
-        cases["round field stop"] = rgb * inside[..., None], expected
+        cases |= {name: (stopped(rgb, blur_px), expected) for name, blur_px in STOP_BLURS_PX.items()}
         for name, (altered, expected) in cases.items():
             after = bqi_of(altered)
             shifts[name].append(np.nan if after is None else abs(after - expected))

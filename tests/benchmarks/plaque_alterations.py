@@ -31,6 +31,12 @@ def field_stop(rgb):
     return np.hypot(x - rgb.shape[1] / 2, y - rgb.shape[0] / 2) < min(rgb.shape[:2]) / 2
 
 
+def stopped(rgb, blur_px):
+    """Seen through that circle, which may be out of focus."""
+    inside = field_stop(rgb).astype(np.float32)
+    return to_bytes(rgb * (cv2.GaussianBlur(inside, (0, 0), blur_px) if blur_px else inside)[..., None])
+
+
 def with_gains(rgb, gains):
     return to_bytes(rgb * np.asarray(gains, np.float32))
 

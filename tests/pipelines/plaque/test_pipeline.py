@@ -9,7 +9,7 @@ from pipelines.images import Context, Photo
 from pipelines.plaque.pipeline import analyse
 from pipelines.plaque.settings import Settings
 from tests.benchmarks.plaque_accuracy import CHANGES, read_rgb, score_real_photos
-from tests.benchmarks.plaque_alterations import FRAMES, bordered, field_stop, with_gains
+from tests.benchmarks.plaque_alterations import FRAMES, bordered, field_stop, stopped, with_gains
 from tests.benchmarks.plaque_painting import paint_from_the_left
 
 
@@ -55,12 +55,13 @@ def test_a_frame_changes_nothing(simulated, camera, frame):
     assert [tooth["whole"] for tooth in framed["teeth"]] == [tooth["whole"] for tooth in plain["teeth"]]
 
 
+@pytest.mark.parametrize("blur_px", [0, 5])
 @pytest.mark.parametrize("page", [(0, 0, 0), (255, 255, 255)])
-def test_a_field_stop_leaves_the_bqi_of_what_it_shows(simulated, page):
+def test_a_field_stop_leaves_the_bqi_of_what_it_shows(simulated, page, blur_px):
     truth = simulated()
     inside = field_stop(truth.photo.rgb)
     shown = truth.labels[inside & (truth.labels > 0)]
-    findings = run(bordered(truth.photo.rgb * inside[..., None], page))
+    findings = run(bordered(stopped(truth.photo.rgb, blur_px), page))
     assert findings.details["bqi"] == pytest.approx(100 * (shown == 2).mean(), abs=2)
 
 
