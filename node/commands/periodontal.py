@@ -67,7 +67,7 @@ def evaluate(
     folder: Annotated[Path, typer.Argument(help="Labelled scans.", exists=True, file_okay=False)],
     out: Annotated[Path, typer.Option(help="A folder for the figures and plots.", file_okay=False)],
     weights: Annotated[
-        Path | None, typer.Option(help="Weights, if not the shipped ones.", exists=True)
+        Path | None, typer.Option(help="Weights, if not the profile's or the shipped ones.", exists=True)
     ] = None,
     config: Config = None,
     profile: ProfileName = None,

@@ -25,7 +25,7 @@ _HEADINGS = {
 
 def evaluate_folder(folder: Path, out: Path, weights: Path | None, reader: ScanReader) -> None:
     with input_errors():
-        model = load_model(weights)
+        model = load_model(weights or reader.weights)
     scores = evaluate(reader.labelled(find_labelled_scans(folder)), model.networks)
     show_scores(scores, model.name)
     out.mkdir(parents=True, exist_ok=True)

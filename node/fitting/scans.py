@@ -25,6 +25,14 @@ class ScanReader:
     def __init__(self, config: Path | None, profile_name: str | None) -> None:
         self._profiles = profiles_for_files(load_site(config).profiles if config else (), profile_name)
 
+    @property
+    def weights(self) -> Path | None:
+        """Those of the site's profiles, where they leave no doubt."""
+        named = {profile.periodontal.weights for profile in self._profiles} - {None}
+        if len(named) > 1:
+            raise InputError("The profiles name different weights: choose with --profile or --weights.")
+        return next(iter(named), None)
+
     def read(self, paths: Sequence[Path]) -> tuple[Stack, Settings]:
         sources = sorted_instances([read_dataset(path) for path in paths])
         profile = profile_of(sources[0], self._profiles, sender="")

@@ -10,7 +10,7 @@ from pipelines.periodontal.vocabulary import Floats, Landmark, Mask
 
 ROOT_SPAN_MM = (0.0, 3.5)  # of tooth surface, from the gumline, that gives the tooth's axis
 FEWEST_FIT_POINTS = 10
-NARROWEST_SWEEP_MM = 3.0  # in less, a scallop cannot be told from a rotation
+NARROWEST_SWEEP_MM = 1.5  # in less, a scallop cannot be told from a rotation
 SLIGHTEST_ROTATION_DEG = 8.0  # less changes a distance by under 1%, and is within the estimate's own error
 STEEPEST_SCALLOP_DEG = 32.0  # if both lines slant more, only rotation explains it
 FLATTEST_TOOTH_PER_MM = 1 / 30
@@ -62,6 +62,9 @@ def _rotation_deg(anatomy: Anatomy, tilted: ProbePose, used: Mask) -> float:
         if len(across) < 3 or np.ptp(across) < NARROWEST_SWEEP_MM:
             return 0.0
         slopes.append(-theilslopes(along, across).slope)
+    # Turned, the two lines show opposite flanks of their scallops, so only their mean gives the rotation.
+    if slopes[0] * slopes[1] > 0:
+        slopes = [np.mean(slopes)]
     if abs(_least_deg(slopes)) < STEEPEST_SCALLOP_DEG:
         slopes += _ridge_slope(tilted.to_tooth_frame(anatomy.tooth[used]))
     agreed_deg = _least_deg(slopes)

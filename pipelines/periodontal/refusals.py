@@ -40,6 +40,10 @@ class Refusal(StrEnum):
         f"The probe was tilted or rotated more than {STEEPEST_ANGLE_DEG}° from the tooth's axis; hold it "
         "square to the tooth and scan again."
     )
+    ROTATED = (
+        "The probe was rotated so that the crest below most of the gumline is outside the scan; line it up "
+        "with the tooth and scan again."
+    )
     NO_BONE = (
         "The bone crest is not visible in enough of the scan, as is common under thick gum; scan "
         "further towards the root, or use a probe or a radiograph."
@@ -77,9 +81,10 @@ def refuse_survey(survey: Survey) -> Refusal | None:
         return Refusal.TILT
     if gumline_share < LEAST_MEASURED_SHARE:
         return Refusal.NO_MARGIN
-    return (
-        Refusal.NO_BONE if np.isfinite(survey.distances.distance_mm).mean() < LEAST_MEASURED_SHARE else None
-    )
+    if np.isfinite(survey.distances.distance_mm).mean() >= LEAST_MEASURED_SHARE:
+        return None
+    has_crest = survey.lines.seen(Landmark.CREST).mean() >= LEAST_MEASURED_SHARE
+    return Refusal.ROTATED if has_crest and survey.pose.rotation_deg else Refusal.NO_BONE
 
 
 def _is_plausible(spacing: Spacing, depth_samples: int, a_lines: int) -> bool:

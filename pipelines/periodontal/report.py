@@ -12,10 +12,11 @@ from pipelines.periodontal.labels import seen_labels, to_source
 from pipelines.periodontal.pictures.b_scan import BScanPicture
 from pipelines.periodontal.pictures.overview import profile_panel, projection_panel
 from pipelines.periodontal.pictures.style import SEGMENTS
+from pipelines.periodontal.pose import NARROWEST_SWEEP_MM
 from pipelines.periodontal.refusals import Refusal
 from pipelines.periodontal.settings import Settings
 from pipelines.periodontal.survey import Survey
-from pipelines.periodontal.values import DISTANCE, SCAN, WORST, Value, summarise, thirds
+from pipelines.periodontal.values import DISTANCE, SCAN, WORST, Value, has_blind_stretch, summarise, thirds
 from pipelines.periodontal.vocabulary import Bytes, Floats, Landmark
 
 SIMULATION_ONLY = "The shipped model was validated on simulation only, not on patients."
@@ -23,6 +24,8 @@ FINE_TUNED = "These values come from weights that the site supplied, and rest on
 NOT_A_DIAGNOSIS = "These distances are not pocket depth, attachment level or a diagnosis."
 NO_B_SCAN_SPACING = "The spacing between B-scans is unknown, so a rotated probe was not corrected for."
 THIRD_UNSEEN = "The gumline or the crest is not visible in most of this third; centre the probe on it."
+WORST_UNSEEN = "The crest is out of sight over part of the scan, which can mean a deep defect; probe there."
+NARROW_SWEEP = "The scan is too narrow to show a rotated probe, which would lengthen the values."
 WELL_COVERED_SHARE = 0.9
 
 
@@ -47,10 +50,13 @@ def report(
     ]
     if refusal:
         measurements.insert(0, Measurement(DISTANCE, SCAN, None, absent_reason=refusal.value))
-    elif b_scans >= 3:
-        unmeasured = (third for third in thirds(settings) if third not in {value.region for value in values})
+    else:
+        unseen = {WORST: WORST_UNSEEN} | dict.fromkeys(thirds(settings) if b_scans >= 3 else (), THIRD_UNSEEN)
+        measured = {value.region for value in values}
         measurements += [
-            Measurement(DISTANCE, third, None, absent_reason=THIRD_UNSEEN) for third in unmeasured
+            Measurement(DISTANCE, region, None, absent_reason=reason)
+            for region, reason in unseen.items()
+            if region not in measured
         ]
     labels = seen_labels(survey)
     has_labels = survey.lines.seen(Landmark.GUMLINE).any() and not settings.raw_spectra
@@ -142,11 +148,14 @@ def _caveats(settings: Settings) -> tuple[str, ...]:
 
 
 def _measurement_caveats(survey: Survey, measured_share: float) -> tuple[str, ...]:
-    caveats = []
+    pitch_mm = survey.region.grid.spacing.b_scan_mm
+    caveats = [WORST_UNSEEN] if has_blind_stretch(survey.distances.distance_mm, pitch_mm) else []
     if measured_share < WELL_COVERED_SHARE:
         caveats.append(
             f"Only {measured_share:.0%} of the B-scans were measured; a defect in the rest would be missed."
         )
     if np.isnan(survey.anatomy.outer[0, 0, 1]):
         caveats.append(NO_B_SCAN_SPACING)
+    elif np.ptp(survey.anatomy.outer[:, 0, 1]) < NARROWEST_SWEEP_MM:
+        caveats.append(NARROW_SWEEP)
     return tuple(caveats)

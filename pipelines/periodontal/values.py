@@ -65,7 +65,8 @@ def summarise(survey: Survey, distances: Distances, settings: Settings) -> list[
 
     add(DISTANCE, SCAN, distances.distance_mm, b_scans)
     if values:
-        add(DISTANCE, WORST, distances.distance_mm, worst_stretch(distances.distance_mm, pitch_mm))
+        if not has_blind_stretch(distances.distance_mm, pitch_mm):
+            add(DISTANCE, WORST, distances.distance_mm, worst_stretch(distances.distance_mm, pitch_mm))
         for region, third in zip(thirds(settings), np.array_split(b_scans, 3), strict=True):
             if len(b_scans) >= 3:
                 add(DISTANCE, region, distances.distance_mm, third)
@@ -83,6 +84,14 @@ def worst_stretch(lengths_mm: Floats, pitch_mm: float | None) -> Indices:
     is_sustained = known & (support >= min(max(3, width / 2), support[known].max()))
     middle = np.where(is_sustained, running_median(lengths_mm, width), -np.inf).argmax()
     return np.flatnonzero(known & (np.abs(np.arange(len(known)) - middle) <= width // 2))
+
+
+def has_blind_stretch(lengths_mm: Floats, pitch_mm: float | None) -> bool:
+    """A sustained gap between measured B-scans, as where a deep defect's crest is out of reach."""
+    gaps = np.diff(np.flatnonzero(np.isfinite(lengths_mm))) - 1
+    return bool(
+        (gaps * pitch_mm >= SUSTAINED_MM if pitch_mm else gaps >= b_scans_in(SUSTAINED_MM, None)).any()
+    )
 
 
 def thirds(settings: Settings) -> list[Concept]:

@@ -70,6 +70,17 @@ def test_the_way_the_probe_is_held_does_not_change_the_distance(findings, pose):
     )
 
 
+@pytest.mark.parametrize("rotation_deg", [20, 30, 45])
+def test_rotation_in_a_short_sweep_is_corrected_or_refused(rotation_deg):
+    scan = small_scan(pose=Pose(rotation_deg=rotation_deg), scanner=Scanner(sweep_mm=2.8))
+    findings = run(scan.volume)
+    if findings.reason:
+        assert rotation_deg > 20
+        assert "rotated" in findings.reason
+    else:
+        assert findings.details["median_distance_mm"] == pytest.approx(np.median(scan.distance_mm), abs=0.2)
+
+
 @pytest.mark.parametrize(("scale", "bits"), [("amplitude", 8), ("intensity", 16), ("log", 16)])
 def test_storage_does_not_change_the_distance(findings, scale, bits):
     stored = run(small_scan(scanner=Scanner(scale=scale, bits=bits)).volume)

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from pipelines.periodontal.report import NO_B_SCAN_SPACING
+from pipelines.periodontal.report import NARROW_SWEEP, NO_B_SCAN_SPACING, WORST_UNSEEN
 from pipelines.periodontal.simulator.anatomy import Site
+from pipelines.periodontal.simulator.scanner import Scanner
 from pipelines.periodontal.vocabulary import GINGIVA_INDEX, Tissue
 from tests.pipelines.periodontal.scans import per_b_scan, run, small_scan, values_of
 
@@ -77,3 +78,18 @@ def test_a_third_without_bone_says_so_instead_of_going_missing(scan):
     absent = [each.region.key for each in findings.measurements if each.absent_reason]
     assert absent == ["last-third"]
     assert "a defect in the rest would be missed" in findings.caveats[-1]
+
+
+def test_no_worst_value_is_given_where_the_crest_drops_out_of_sight(scan):
+    hidden = small_scan(site=Site(1, distance_mm=float(np.median(scan.distance_mm)), bone_shows=False))
+    samples = scan.volume.samples.copy()
+    samples[10:14] = hidden.volume.samples[10:14]
+    findings = run(replace(scan.volume, samples=samples))
+    assert findings.details["median_distance_mm"] == pytest.approx(np.median(scan.distance_mm), abs=0.15)
+    assert findings.details["worst_distance_mm"] is None
+    assert WORST_UNSEEN in findings.caveats
+
+
+def test_a_sweep_too_narrow_to_show_rotation_says_so(findings):
+    assert NARROW_SWEEP in run(small_scan(b_scans=8, scanner=Scanner(sweep_mm=1.0)).volume).caveats
+    assert NARROW_SWEEP not in findings.caveats
