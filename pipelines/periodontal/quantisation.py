@@ -11,7 +11,8 @@ LIMIT_PERCENTILES = (10, 99)
 
 def quantise(regions: Floats) -> Bytes:
     """Map each log-scaled region of interest from its noise level to its brightest tissue onto 0–255."""
-    limits = np.percentile(regions[:, ::2, ::3], LIMIT_PERCENTILES, axis=(1, 2), keepdims=True)
-    noise, brightest = limits.astype(np.float32)
-    scaled = (regions - noise) * (255 / np.maximum(brightest - noise, 1e-6))
-    return np.asarray(scaled.clip(0, 255, out=scaled), np.uint8)
+    levels = np.empty(regions.shape, np.uint8)
+    for region, region_levels in zip(regions, levels, strict=True):
+        noise, brightest = np.percentile(region[::2, ::3], LIMIT_PERCENTILES).astype(np.float32)
+        region_levels[:] = ((region - noise) * (255 / np.maximum(brightest - noise, 1e-6))).clip(0, 255)
+    return levels
