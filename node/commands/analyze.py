@@ -2,6 +2,7 @@
 
 import warnings
 from collections import Counter
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,6 +11,7 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from dicom_io.errors import InputError
 from node.commands.console import console
+from node.worker import Worker
 
 if TYPE_CHECKING:
     from node.batch.run import Entry
@@ -19,6 +21,7 @@ _STYLES = {"measured": "green", "not_measured": "yellow", "skipped": "dim", "err
 
 
 def analyze(
+    context: typer.Context,
     paths: Annotated[
         list[Path], typer.Argument(exists=True, readable=False, metavar="PATH...", help="Files and folders.")
     ],
@@ -45,12 +48,14 @@ def analyze(
     species: Annotated[str | None, typer.Option(help="Such as dog, where no column says.")] = None,
 ) -> None:
     """Analyse DICOM, JPEG, PNG, TIFF and .npy files, with no server."""
+    worker = Worker(_load_libraries)  # first, so that it starts while this process finds the inputs
+    context.call_on_close(worker.stop)
+
     from node.batch import listing, run
     from node.batch.discovery import discover
     from node.batch.manifest import Manifest
     from node.profiles import profiles_for_files
     from node.settings import Site, load_site
-    from node.worker import Worker
 
     warnings.simplefilter("ignore")  # the DICOM libraries warn of every nonconforming value
     site = load_site(config) if config else Site()
@@ -66,7 +71,7 @@ def analyze(
         )
     out.mkdir(parents=True, exist_ok=True)
 
-    terminal, entries, worker = console(), [], Worker()
+    terminal, entries = console(), []
     try:
         with Progress(
             *Progress.get_default_columns(), MofNCompleteColumn(), console=terminal, transient=True
@@ -77,13 +82,17 @@ def analyze(
             for visit in bar.track(run.group_visits(entries), description="Reporting"):
                 run.report_visit(worker, visit, site.mouth.named_teeth(), out)
     finally:
-        worker.stop()
         listing.write_listings(entries, out)  # after Ctrl-C too, so that finished work is kept
 
     counts = Counter(entry.outcome.result.status for entry in entries)
     totals = ", ".join(f"{count} {status.replace('_', ' ')}" for status, count in counts.items())
     terminal.print(f"{totals}. See {out / listing.RESULTS_JSON}")
     raise typer.Exit(1 if "error" in counts else 0)
+
+
+def _load_libraries() -> None:
+    for name in ("node.batch.run", "torch"):
+        import_module(name)
 
 
 def _spacing(text: str | None) -> "SpacingMm | None":

@@ -1,9 +1,8 @@
 """The pipeline with and without its snake and its quantisation, and the paper's own patch network.
 
-The patch network has to be trained first, which takes minutes: ask for it with --patch-network.
+The patch network has to be trained first, which takes minutes.
 """
 
-import argparse
 import os
 import time
 import timeit
@@ -23,7 +22,7 @@ from pipelines.periodontal.segmentation import segment
 from pipelines.periodontal.settings import Settings
 from pipelines.periodontal.simulator.volume import simulate_volume
 from pipelines.periodontal.survey import prepare_region
-from pipelines.periodontal.training.simulated import draw_examples
+from pipelines.periodontal.training.labelled import LabelledScan
 from pipelines.periodontal.vocabulary import Tissue
 from tests.pipelines.periodontal.outside import PHANTOMS, read_phantom
 from tests.pipelines.periodontal.scans import run
@@ -86,6 +85,12 @@ def as_input(patches):
     return torch.from_numpy(np.array(patches, np.float32))[:, None] / 255
 
 
+def one_scanners_site(seed):
+    """As in the paper, one scanner gives both the training and the test scans, of healthy sites."""
+    scan = simulate_volume(seed, b_scans=3)
+    return scan, LabelledScan(prepare_region(scan.volume, Settings(), Calibration()), {1: scan.labels(1)})
+
+
 def train_patch_network():
     """The paper's layers, on balanced patches. Cross-entropy stands in for its squared error."""
     torch.manual_seed(0)
@@ -103,9 +108,10 @@ def train_patch_network():
     network = nn.Sequential(*layers, nn.Flatten(), *dense).to(memory_format=torch.channels_last)
     optimiser, rng = torch.optim.Adam(network.parameters(), fused=True), np.random.default_rng(0)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-3, total_steps=PATCH_STEPS)
-    for step in range(PATCH_STEPS):
+    examples = [example for seed in range(100, 160) for example in one_scanners_site(seed)[1].examples()]
+    for _ in range(PATCH_STEPS):
         patches, tissues = [], []
-        for example in draw_examples(0, step, PATCHES_PER_TISSUE, 160, rng):
+        for example in (examples[index] for index in rng.integers(len(examples), size=PATCHES_PER_TISSUE)):
             for tissue in (tissue for tissue in Tissue if (example.labels == tissue).any()):
                 patches.append(
                     patches_of(example.bands[1])[*rng.choice(np.argwhere(example.labels == tissue))]
@@ -124,29 +130,27 @@ def start_of(inside, rootward):
     return np.arange(len(evidence))[::rootward][np.cumsum(evidence).argmin()] + rootward / 2
 
 
-def patch_network(data):
-    """Both networks on three B-scans of each outside phantom. The paper's lines are its masks' ends."""
+def patch_network():
+    """Both networks on a B-scan of each of six new sites. The paper's lines are its masks' ends."""
     network, ours = train_patch_network(), load_model().networks.slices
     errors_mm, seconds = {"The paper's": [], "Gumline's": []}, {"The paper's": [], "Gumline's": []}
-    for volume, truth in (read_phantom(data, name) for name in PHANTOMS):
-        region = prepare_region(volume, Settings(), Calibration())
-        rootward = 1 if truth["crest_mm"][0] > truth["gumline_mm"][0] else -1
+    for scan, labelled in map(one_scanners_site, range(200, 206)):
+        region, true_mm = labelled.region, (scan.gumline_mm[1], scan.crest_mm[1])
+        rootward = 1 if true_mm[1] > true_mm[0] else -1
         started = time.perf_counter()
         our_points = segment(region, ours).points
         seconds["Gumline's"].append((time.perf_counter() - started) / len(our_points))
-        for b_scan in (6, 16, 26):
-            started, rows = time.perf_counter(), patches_of(region.bands[b_scan])[::ROW_STEP]
-            with torch.inference_mode():
-                labels = np.stack([network(as_input(row)).argmax(1) for row in rows])
-            seconds["The paper's"].append((time.perf_counter() - started) * ROW_STEP)
-            ends = np.array(
-                [[start_of(labels == tissue, rootward), 0] for tissue in (Tissue.GINGIVA, Tissue.BONE)]
-            )
-            for name, points in zip(errors_mm, (ends, our_points[b_scan]), strict=True):
-                true_mm = truth["gumline_mm"][b_scan], truth["crest_mm"][b_scan]
-                errors_mm[name].append(np.abs(region.grid.to_mm(points)[:2, 0] - true_mm))
+        started, rows = time.perf_counter(), patches_of(region.bands[1])[::ROW_STEP]
+        with torch.inference_mode():
+            labels = np.stack([network(as_input(row)).argmax(1) for row in rows])
+        seconds["The paper's"].append((time.perf_counter() - started) * ROW_STEP)
+        ends = np.array(
+            [[start_of(labels == tissue, rootward), 0] for tissue in (Tissue.GINGIVA, Tissue.BONE)]
+        )
+        for name, points in zip(errors_mm, (ends, our_points[1]), strict=True):
+            errors_mm[name].append(np.abs(region.grid.to_mm(points)[:2, 0] - true_mm))
     print_heading(
-        "Networks, on 6 outside B-scans: median and largest error",
+        "Networks, on 6 B-scans: median and largest error",
         "Network",
         "Gumline",
         "Crest",
@@ -158,7 +162,5 @@ def patch_network(data):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--patch-network", action="store_true")
-    experiment = patch_network if parser.parse_args().patch_network else stages
-    experiment(Path(os.environ["GUMLINE_EVAL_DATA"]))
+    stages(Path(os.environ["GUMLINE_EVAL_DATA"]))
+    patch_network()

@@ -16,7 +16,7 @@ def clinic(tmp_path):
 @pytest.fixture
 def analyze(tmp_path, monkeypatch):
     """`gumline analyze` without the seconds that a worker takes to start. Gives results.json."""
-    monkeypatch.setattr("node.worker.Worker", InlineWorker)
+    monkeypatch.setattr("node.commands.analyze.Worker", lambda _warm_up: InlineWorker())
 
     def run(*arguments, exit_code=0):
         call = ["analyze", *map(str, arguments), "--out", str(tmp_path / "out")]
