@@ -56,7 +56,7 @@ def draw_summary(edition: Edition, findings: Findings, title: str) -> tuple[NDAr
     return np.asarray(picture), ((left, top), (right, top), (right, bottom), (left, bottom), (left, top))
 
 
-def with_label_space(image: KeyImage, label: str) -> KeyImage:
+def with_label_space(image: KeyImage, label: str, caveats: Sequence[str]) -> KeyImage:
     """OHIF writes a line's value to its right, where the viewport would cut it off."""
     rows, columns, _ = image.rgb.shape
     picture = _blank(2 * columns, rows)
@@ -64,6 +64,8 @@ def with_label_space(image: KeyImage, label: str) -> KeyImage:
     words = _text(
         f"{label}\n{image.caption}", max(8, columns // 36), _QUIET, width_px=max(8, columns - 2 * _MARGIN_PX)
     )
+    notes = _text("\n".join(caveats), max(7, columns // 48), _QUIET, width_px=words.width)
+    picture.paste(notes, (columns + _MARGIN_PX, rows - notes.height - _MARGIN_PX))
     picture.paste(words, (columns + _MARGIN_PX, _MARGIN_PX))
     return replace(image, rgb=np.asarray(picture))
 

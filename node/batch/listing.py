@@ -15,7 +15,7 @@ RESULTS_JSON, RESULTS_CSV, MOUTHS_CSV = FILE_NAMES = ("results.json", "results.c
 
 _COLUMNS = (
     "source", "status", "pipeline", "patient_id", "issuer", "acquired", "tooth", "surface", "disclosed",
-    "measure", "region", "value", "unit", "uncertainty", "reason",
+    "measure", "region", "value", "unit", "uncertainty", "reason", "caveats",
 )  # fmt: skip
 _MOUTH_COLUMNS = ("patient_id", "issuer", "acquired", "disclosed", "mean_bqi", "surfaces", "missing_teeth")
 
@@ -116,4 +116,5 @@ def _rows(entry: Entry) -> Iterator[dict[str, object]]:
             "unit": measurement.measure.unit,
             "uncertainty": measurement.uncertainty,
             "reason": measurement.absent_reason,
+            "caveats": " ".join(result.caveats),
         }

@@ -106,7 +106,7 @@ def _line_groups(record: ScanRecord, edition: Edition, findings: Findings) -> li
         if mark := measurement.mark:
             label = record.label(measurement)
             image = with_label_space(
-                findings.key_images[mark.key_image], f"{label}\n{format_value(measurement)}"
+                findings.key_images[mark.key_image], f"{label}\n{format_value(measurement)}", record.caveats
             )
             picture = encode_key_image(edition, image, index=len(groups) + 1)
             tracking_uid = derive_uid("tracking", record.measurement_uid(measurement))

@@ -37,6 +37,11 @@ def test_report_bundle_and_table_hold_the_same_values(tmp_path, analyze, make):
             if row["value"]
         )
     assert len(rows) > 4
+    caveat = entry["caveats"][0]
+    assert caveat in (tmp_path / "out" / "results.csv").read_text(encoding="utf-8-sig")
+    assert caveat in outputs(tmp_path, entry, "SEG")[0].ImageComments
+    assert any(caveat in each.get("TextValue", "") for each in content_items(report))
+    assert caveat in resources(tmp_path, entry)[-1]["note"][0]["text"]
     assert report_values(report) == observation_values(resources(tmp_path, entry)) == rows
     assert (report.VerificationFlag, report.PreliminaryFlag) == ("UNVERIFIED", "PRELIMINARY")
 
