@@ -27,11 +27,13 @@ def simulated_photos(request, folder):
 
 
 def real_photos(request, folder):
-    """A clean and a heavily coated mouth from each camera."""
+    """Each camera's first photo at each level of plaque."""
     qlf = request.getfixturevalue("eval_data") / "qlf"
     labels = json.loads((qlf / "labels.json").read_text())
     chosen = {
-        (each["camera"], each["kind"]): each["file"] for each in labels if each["kind"] in ("clean", "heavy")
+        (each["camera"], each["kind"]): each["file"]
+        for each in reversed(labels)
+        if each["kind"] != "no_teeth"
     }
     photos = (read_raster([qlf / name], declared_oct=False) for name in chosen.values())
     return [
