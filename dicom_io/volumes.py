@@ -30,6 +30,16 @@ class Stack:
     order: NDArray[np.intp]  # the stored index of each of the volume's B-scans
     depth_axis: DepthAxis
 
+    @property
+    def overrides_stated_spacing(self) -> bool:
+        """Whether the B-scans were given a pixel spacing that differs from the source's own."""
+        used, stated = self.volume.spacing, _spacing(self.geometry, self.depth_axis, None)
+        if not used or not stated:
+            return False
+        return not np.allclose(
+            (used.depth_mm, used.a_line_mm), (stated.depth_mm, stated.a_line_mm), rtol=1e-3
+        )
+
     def as_stored(self, labels: NDArray[np.uint8]) -> NDArray[np.uint8]:
         """Labels of the volume, as (frames, rows, columns) of the source."""
         return _depth_first(_reordered(labels, np.argsort(self.order)), self.depth_axis)

@@ -62,7 +62,7 @@ def process_scan(
     if isinstance(analysis, Skip):
         return without_result(NoResult(Status.SKIPPED, analysis.reason), folder, previous)
     source_uid = sources[0].SeriesInstanceUID if kind is Kind.B_SCAN else sources[0].SOPInstanceUID
-    uid = str(derive_uuid("scan", header.patient, sources[0].StudyInstanceUID, source_uid))
+    uid = str(derive_uuid("scan", header.patient, header.study_uid, source_uid))
     return Outcome(_write(uid, pipeline, header, analysis, sources, folder, previous), analysis.seconds)
 
 
@@ -88,17 +88,31 @@ def _read_identified_header(source: Dataset) -> Header:
 def _analyse(
     pipeline: Pipeline, sources: Sequence[Dataset], header: Header, profile: Profile
 ) -> _Analysis | Skip:
-    stack = None
     if pipeline.takes is Volume:
-        assembled = read_stack(sources, depth_axis=profile.depth_axis, spacing=given_spacing(profile))
-        if isinstance(assembled, Disorder):
-            return _Analysis(pipeline.refuse(assembled.reason))
-        stack = assembled
-        if header.surface:  # the image knows better than the device
-            settings = profile.periodontal.model_copy(update={"surface": header.surface})
-            profile = profile.model_copy(update={"periodontal": settings})
-    image = stack.volume if stack else read_photo(sources[0])
+        return _analyse_volume(pipeline, sources, header, profile)
+    return _analyse_image(pipeline, read_photo(sources[0]), header, profile)
 
+
+def _analyse_volume(
+    pipeline: Pipeline, sources: Sequence[Dataset], header: Header, profile: Profile
+) -> _Analysis | Skip:
+    stack = read_stack(sources, depth_axis=profile.depth_axis, spacing=given_spacing(profile))
+    if isinstance(stack, Disorder):
+        return _Analysis(pipeline.refuse(stack.reason))
+    if header.surface:  # the image knows better than the device
+        settings = profile.periodontal.model_copy(update={"surface": header.surface})
+        profile = profile.model_copy(update={"periodontal": settings})
+    analysis = _analyse_image(pipeline, stack.volume, header, profile)
+    if isinstance(analysis, Skip):
+        return analysis
+    findings = _in_stored_order(analysis.findings, stack)
+    if stack.overrides_stated_spacing:
+        notice = f"The spacing comes from the profile '{profile.name}', and differs from the image's own."
+        findings = replace(findings, caveats=(*findings.caveats, notice))
+    return replace(analysis, findings=findings, geometry=stack.geometry)
+
+
+def _analyse_image(pipeline: Pipeline, image: Image, header: Header, profile: Profile) -> _Analysis | Skip:
     tooth = str(header.tooth) if header.tooth else None
     context = Context(declared=profile.pipeline == pipeline.name, animal=header.animal, tooth=tooth)
     started = time.perf_counter()
@@ -106,21 +120,7 @@ def _analyse(
     seconds = time.perf_counter() - started
     if isinstance(findings, Skip):
         return findings
-    if stack:
-        if _overrides_header(stack):
-            notice = f"The spacing comes from the profile '{profile.name}', and differs from the image's own."
-            findings = replace(findings, caveats=(*findings.caveats, notice))
-        return _Analysis(_in_stored_order(findings, stack), stack.geometry, _pixels_digest(image), seconds)
-    return _Analysis(findings, _UNPLACED, _pixels_digest(image), seconds)
-
-
-def _overrides_header(stack: Stack) -> bool:
-    used, stated = stack.volume.spacing, stack.geometry.pixel_spacing_mm
-    if not used or not stated:
-        return False
-    return not np.allclose(
-        (used.depth_mm, used.a_line_mm)[:: 1 if stack.depth_axis == "rows" else -1], stated, rtol=1e-3
-    )
+    return _Analysis(findings, pixels_digest=_pixels_digest(image), seconds=seconds)
 
 
 def _in_stored_order(findings: Findings, stack: Stack) -> Findings:

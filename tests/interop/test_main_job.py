@@ -12,7 +12,7 @@ from dicom_io.rasters import read_raster
 from dicom_io.wrapping import wrap
 from node.demo.samples import SUBJECT, write_photo, write_volume
 from node.demo.tour import demo_patient, write_site_file
-from node.profiles import Profile
+from node.profiles import DEFAULT_PROFILE
 from node.results.scan import process_scan
 from tests.interop import peers
 from tests.support.datasets import save
@@ -82,6 +82,6 @@ def test_the_pacs_and_the_ehr_get_the_same_values(request, tmp_path, make_photos
 @pytest.mark.eval_data
 def test_a_volume_from_another_simulator_is_measured_within_three_tenths(eval_data, tmp_path):
     truth = json.loads((eval_data / "oct-phantom/site-1.json").read_text())
-    record = process_scan([eval_data / "oct-phantom/site-1.dcm"], Profile(name="default"), tmp_path).result
+    record = process_scan([eval_data / "oct-phantom/site-1.dcm"], DEFAULT_PROFILE, tmp_path).result
     true_mm = np.median(np.abs(np.subtract(truth["crest_mm"], truth["gumline_mm"])))
     assert record.details["median_distance_mm"] == pytest.approx(true_mm, abs=0.3)

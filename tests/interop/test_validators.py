@@ -8,7 +8,7 @@ import pytest
 from pydicom import dcmread, uid
 
 from dicom_io.elements import assign
-from node.profiles import Profile
+from node.profiles import DEFAULT_PROFILE
 from node.results.record import BUNDLE, Stored
 from node.results.scan import process_scan
 from node.results.visit import process_visit
@@ -30,7 +30,7 @@ def made(tmp_path_factory):
         paths = [
             save(source, root / f"{study}-{name}-{index}.source") for index, source in enumerate(sources)
         ]
-        return Stored(process_scan(paths, Profile(name="default"), folder, previous).result, folder)
+        return Stored(process_scan(paths, DEFAULT_PROFILE, folder, previous).result, folder)
 
     def visit(study, name, scans, previous=None):
         return Stored(process_visit(scans, (), root / study / name, previous), root / study / name)

@@ -9,7 +9,7 @@ import pytest
 from pydicom import dcmread
 
 from node.demo.samples import SUBJECT, write_photo, write_volume
-from node.profiles import Profile
+from node.profiles import DEFAULT_PROFILE
 from node.results.record import LABELS, SUMMARY, Stored
 from node.results.scan import process_scan
 from node.results.visit import process_visit
@@ -35,7 +35,7 @@ def studies(tmp_path_factory):
     }
     scans = {
         name: [
-            Stored(process_scan([path], Profile(name="default"), root / path.stem).result, root / path.stem)
+            Stored(process_scan([path], DEFAULT_PROFILE, root / path.stem).result, root / path.stem)
             for path in paths
         ]
         for name, paths in sources.items()
