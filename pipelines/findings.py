@@ -7,6 +7,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from pipelines.teeth import Tooth
+
 Colour = tuple[int, int, int]
 Points = tuple[tuple[float, float], ...]  # (x, y) in pixels; (0, 0) is the picture's top left corner
 
@@ -49,6 +51,7 @@ class Measurement:
     mark: Mark | None = None  # every value in a volume has one, or the report cannot show it
     uncertainty: float | None = None  # half-width of a 95% interval, in the measure's unit
     absent_reason: str | None = None
+    tooth: Tooth | None = None  # as a reviewer numbered the region
 
 
 @dataclass(frozen=True)
