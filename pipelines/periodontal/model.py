@@ -15,7 +15,7 @@ SHIPPED_WEIGHTS = Path(__file__).parent / "weights" / "periodontal.safetensors"
 
 @dataclass(frozen=True)
 class Model:
-    networks: Networks
+    networks: Networks  # on the CPU, where they outlive a GPU that fails
     name: str  # with the digest of its weights
 
 
@@ -43,6 +43,4 @@ def _model(content: bytes, path: Path) -> Model:
         raise ValueError(
             f"{path} does not hold periodontal weights. Make it with `gumline train`."
         ) from error
-    return Model(
-        networks.to(best_device()).eval(), f"{path.stem} sha256:{hashlib.sha256(content).hexdigest()[:12]}"
-    )
+    return Model(networks.eval(), f"{path.stem} sha256:{hashlib.sha256(content).hexdigest()[:12]}")

@@ -26,6 +26,7 @@ class UNet(nn.Module):
 
     def __init__(self, inputs: int, widths: tuple[int, int, int, int], maps: int, logits: int) -> None:
         super().__init__()
+        self.inputs = inputs
         self.stem = _convolution(inputs, widths[0], size=5, stride=STRIDE)
         self.down = nn.ModuleList(
             nn.Sequential(_convolution(fine, coarse, stride=2), _convolution(coarse, coarse))
@@ -37,6 +38,10 @@ class UNet(nn.Module):
         self.up = nn.ModuleList(_convolution(width, width) for width in widths[-2::-1])
         self.maps = nn.Conv2d(widths[0], maps, 1)
         self.logits = nn.Linear(widths[-1], logits)
+
+    @property
+    def device(self) -> torch.device:
+        return self.maps.weight.device
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
         """`pictures` is (n, inputs, rows, columns), from 0 to 255."""

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from skimage.morphology import skeletonize
 
+from pipelines.periodontal.inference import infer
 from pipelines.periodontal.network import ProjectionNetwork
 from pipelines.periodontal.region import AIR_ROWS, Region
 from pipelines.periodontal.resampling import COLUMN_MULTIPLE
@@ -24,8 +25,9 @@ def trace_gumline(projection: Bytes, network: ProjectionNetwork) -> Floats:
     """The gumline's column in each B-scan, or NaN where the thinned line is absent or forks."""
     b_scans = projection.shape[1]
     padded = np.pad(projection, ((0, 0), (0, -b_scans % COLUMN_MULTIPLE), (0, 0)), mode="edge")
-    with torch.inference_mode():
-        logits = network.read(torch.from_numpy(padded)[None].to(network.maps.weight.device))
-    line = skeletonize(logits[0, :b_scans].cpu().numpy() > 0, method="zhang")
+    logits = infer(
+        network, lambda placed: placed.read(torch.from_numpy(padded)[None].to(placed.device)).cpu()
+    )
+    line = skeletonize(logits[0, :b_scans].numpy() > 0, method="zhang")
     first, last = line.argmax(axis=1), line.shape[1] - 1 - line[:, ::-1].argmax(axis=1)
     return np.where(last - first < line.sum(axis=1), (first + last) / 2, np.nan)

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from pipelines.periodontal.batches import in_batches
+from pipelines.periodontal.percentiles import percentiles_of_each
 from pipelines.periodontal.vocabulary import Bytes, Floats
 
 # A fifth of the region is air, so its 10th percentile is the middle of the histogram's low mode: the noise.
@@ -12,7 +14,12 @@ LIMIT_PERCENTILES = (10, 99)
 def quantise(regions: Floats) -> Bytes:
     """Map each log-scaled region of interest from its noise level to its brightest tissue onto 0–255."""
     levels = np.empty(regions.shape, np.uint8)
-    for region, region_levels in zip(regions, levels, strict=True):
-        noise, brightest = np.percentile(region[::2, ::3], LIMIT_PERCENTILES).astype(np.float32)
-        region_levels[:] = ((region - noise) * (255 / np.maximum(brightest - noise, 1e-6))).clip(0, 255)
+
+    def quantise_batch(batch: slice) -> None:
+        noise, brightest = percentiles_of_each(regions[batch, ::2, ::3], *LIMIT_PERCENTILES)
+        scaled = regions[batch] - noise
+        scaled *= 255 / np.maximum(brightest - noise, 1e-6)
+        levels[batch] = scaled.clip(0, 255, out=scaled)
+
+    in_batches(quantise_batch, len(regions))
     return levels

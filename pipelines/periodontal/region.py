@@ -1,12 +1,15 @@
 """The region of interest: a band that follows the snake, straightened so that the networks see no tilt."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from pipelines.periodontal.batches import in_batches
+from pipelines.periodontal.percentiles import percentiles_of_each
 from pipelines.periodontal.quantisation import quantise
 from pipelines.periodontal.resampling import Grid
 from pipelines.periodontal.snake import find_surface
@@ -51,26 +54,40 @@ class Region:
 
 def find_region(frames: Floats, grid: Grid) -> Region:
     top_rows = find_surface(frames) - AIR_ROWS
-    darkest = np.percentile(frames[:, ::4, ::4], 15, axis=(1, 2)).tolist()
-    bands = np.stack(
-        [
-            shift_columns(frame, top, ROWS, cv2.INTER_LINEAR, outside)
-            for frame, top, outside in zip(frames, top_rows, darkest, strict=True)
-        ]
-    )
-    return Region(grid, frames, top_rows, quantise(_average_close_b_scans(bands, grid.spacing.b_scan_mm)))
+    bands = np.empty((len(frames), ROWS, frames.shape[2]), np.float32)
+
+    def straighten_batch(batch: slice) -> None:
+        darkest = percentiles_of_each(frames[batch, ::4, ::4], 15).ravel().tolist()
+        for band, frame, top, outside in zip(
+            bands[batch], frames[batch], top_rows[batch], darkest, strict=True
+        ):
+            band[:] = shift_columns(frame, top, ROWS, cv2.INTER_LINEAR, outside)
+
+    in_batches(straighten_batch, len(frames))
+    _average_close_b_scans(bands, grid.spacing.b_scan_mm)
+    return Region(grid, frames, top_rows, quantise(bands))
 
 
 def shift_columns(
     picture: NDArray[Any], top_rows: Floats, rows: int, interpolation: int, outside: float = 0
 ) -> NDArray[Any]:
     """Take `rows` rows from each column of `picture`, starting at its own top row."""
-    column, row = np.meshgrid(np.arange(len(top_rows), dtype=np.float32), np.arange(rows, dtype=np.float32))
+    column, row = _pixel_numbers(len(top_rows), rows)
     return cv2.remap(picture, column, row + top_rows, interpolation, borderValue=(outside,))
 
 
-def _average_close_b_scans(bands: Floats, pitch_mm: float | None) -> Floats:
-    """B-scans less than a pixel apart show the same tissue with different speckle."""
-    reach = int(AVERAGED_WITHIN_MM / pitch_mm) if pitch_mm else 0
-    averaged = cv2.blur(bands.reshape(len(bands), -1), (1, 2 * min(reach, len(bands)) + 1))
-    return np.asarray(averaged, np.float32).reshape(bands.shape)
+@lru_cache(maxsize=4)
+def _pixel_numbers(columns: int, rows: int) -> tuple[Floats, ...]:
+    return np.meshgrid(np.arange(columns, dtype=np.float32), np.arange(rows, dtype=np.float32))
+
+
+def _average_close_b_scans(bands: Floats, pitch_mm: float | None) -> None:
+    """In place. B-scans less than a pixel apart show the same tissue with different speckle."""
+    reach = min(int(AVERAGED_WITHIN_MM / pitch_mm), len(bands)) if pitch_mm else 0
+
+    def average_rows(rows: slice) -> None:
+        for row in bands.swapaxes(0, 1)[rows]:
+            row[:] = cv2.blur(row, (1, 2 * reach + 1))
+
+    if reach:
+        in_batches(average_rows, bands.shape[1])

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipelines.images import Spacing
+from pipelines.periodontal.batches import in_batches
 from pipelines.periodontal.settings import IntensityScale
 from pipelines.periodontal.vocabulary import Floats
 
@@ -62,12 +63,18 @@ def resample(samples: NDArray[Any], grid: Grid) -> Floats:
     """Average each frame down to the grid. Averaging is also what tames the speckle."""
     frames = np.empty((len(samples), grid.rows, grid.columns), np.float32)
     sideways = cv2.INTER_AREA if samples.shape[2] > 1.5 * grid.columns else cv2.INTER_LINEAR
-    for source, frame in zip(samples, frames, strict=True):
-        shorter = cv2.resize(
-            source.astype(np.float32), (source.shape[1], grid.rows), interpolation=cv2.INTER_AREA
-        )
-        frame[:] = cv2.resize(shorter, (grid.columns, grid.rows), interpolation=sideways)
-    return np.nan_to_num(frames, copy=False, posinf=0, neginf=0) if samples.dtype.kind == "f" else frames
+
+    def resample_batch(batch: slice) -> None:
+        for source, frame in zip(samples[batch], frames[batch], strict=True):
+            shorter = cv2.resize(
+                source.astype(np.float32), (source.shape[1], grid.rows), interpolation=cv2.INTER_AREA
+            )
+            cv2.resize(shorter, (grid.columns, grid.rows), frame, interpolation=sideways)
+        if samples.dtype.kind == "f":
+            np.nan_to_num(frames[batch], copy=False, posinf=0, neginf=0)
+
+    in_batches(resample_batch, len(samples))
+    return frames
 
 
 def is_linear(frames: Floats) -> bool:

@@ -1,12 +1,15 @@
 """Run the slice network over a region: tissue, landmarks, and how sure it is of each."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from pipelines.periodontal.inference import infer
 from pipelines.periodontal.network import LANDMARK_SIGMA_CELLS, STRIDE, SliceNetwork
 from pipelines.periodontal.region import Region
 from pipelines.periodontal.vocabulary import Bytes, Floats
@@ -25,17 +28,18 @@ class Segmentation:
 
 
 def segment(region: Region, network: SliceNetwork) -> Segmentation:
-    device, b_scans = network.maps.weight.device, np.arange(len(region.bands))
-    batches = np.array_split(b_scans, -(-len(b_scans) // BATCH_B_SCANS[device.type]))
-    # Full float32 everywhere, so that the result does not depend on the hardware.
-    with torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-        parts = [
-            _read(torch.from_numpy(region.with_neighbours(batch)).to(device), network) for batch in batches
-        ]
-    labels, points, confidence, spread, scenes = (
-        torch.cat(part).cpu().numpy() for part in zip(*parts, strict=True)
-    )
+    labels, points, confidence, spread, scenes = infer(network, lambda placed: _read_all(region, placed))
     return Segmentation(labels, points, confidence, spread * region.grid.column_mm, scenes)
+
+
+def _read_all(region: Region, network: SliceNetwork) -> list[NDArray[Any]]:
+    b_scans = np.arange(len(region.bands))
+    batches = np.array_split(b_scans, -(-len(b_scans) // BATCH_B_SCANS[network.device.type]))
+    parts = [
+        _read(torch.from_numpy(region.with_neighbours(batch)).to(network.device), network)
+        for batch in batches
+    ]
+    return [torch.cat(part).cpu().numpy() for part in zip(*parts, strict=True)]
 
 
 def _read(bands: Tensor, network: SliceNetwork) -> tuple[Tensor, ...]:

@@ -8,6 +8,8 @@ import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, median_filter, uniform_filter1d
 
+from pipelines.periodontal.batches import in_batches
+from pipelines.periodontal.percentiles import percentiles_of_each
 from pipelines.periodontal.vocabulary import Floats
 
 ROW_STEP, COLUMN_STEP = 2, 8  # working pixels in a snake's cell
@@ -20,20 +22,25 @@ STIFFNESS_CELLS = 1.5
 
 def find_surface(frames: Floats) -> Floats:
     """The smooth surface under the air, as a row for each (B-scan, column) of log-scaled `frames`."""
-    energy = _data_energy(frames)
+    b_scans, rows, columns = frames.shape
+    energy = np.empty((b_scans, max(1, rows // ROW_STEP), columns // COLUMN_STEP), np.float32)
+
+    def weigh_batch(batch: slice) -> None:
+        energy[batch] = _data_energy(frames[batch], energy.shape[1:])
+
+    in_batches(weigh_batch, b_scans)
     alone = _cheapest_paths(energy)
     neighbours = median_filter(alone, size=(5, 1), mode="mirror")
     apart = np.abs(np.arange(energy.shape[1], dtype=np.float32)[:, None] - neighbours[:, None])
     together = _cheapest_paths(energy + NEIGHBOUR_WEIGHT * np.minimum(apart, NEIGHBOUR_LIMIT_CELLS))
     stiff = gaussian_filter1d(together, STIFFNESS_CELLS, axis=1, mode="nearest") * ROW_STEP
-    return np.asarray(cv2.resize(stiff, (frames.shape[2], len(frames))), np.float32)
+    return np.asarray(cv2.resize(stiff, (columns, b_scans)), np.float32)
 
 
-def _data_energy(frames: Floats) -> Floats:
+def _data_energy(frames: Floats, shape: tuple[int, ...]) -> Floats:
     """Low where there is air above and tissue below. Faint enamel counts as fully as bright gum."""
-    size = frames.shape[2] // COLUMN_STEP, max(1, frames.shape[1] // ROW_STEP)
-    cells = np.stack([cv2.resize(frame, size, interpolation=cv2.INTER_AREA) for frame in frames])
-    dark, bright = np.percentile(cells, [15, 99], axis=(1, 2), keepdims=True).astype(np.float32)
+    cells = np.stack([cv2.resize(frame, shape[::-1], interpolation=cv2.INTER_AREA) for frame in frames])
+    dark, bright = percentiles_of_each(cells, 15, 99)
     tissue = np.clip((cells - dark) / (bright - dark + 1e-6) * 2.5 - 0.15, 0, 1)
     below = uniform_filter1d(tissue, REACH_CELLS, axis=1, mode="nearest", origin=-REACH_CELLS // 2)
     above = uniform_filter1d(tissue, REACH_CELLS, axis=1, mode="nearest", origin=REACH_CELLS // 2 - 1)

@@ -26,7 +26,8 @@ SIMULATED_COLUMNS = (128, 224)
 def fine_tune(
     start: Model, examples: Sequence[Example], seed: int, steps: int, checkpoints: Path, progress: Progress
 ) -> Networks:
-    networks, device = copy.deepcopy(start.networks), best_device()
+    device = best_device()
+    networks = copy.deepcopy(start.networks).to(device)
     widest = min(SIMULATED_COLUMNS[1], *(example.columns for example in examples))
 
     def loss_at(step: int) -> Tensor:
@@ -44,4 +45,4 @@ def fine_tune(
         run.update(example.bands.tobytes() + example.labels.tobytes())
     schedule = Schedule(steps, LEARNING_RATE, checkpoints / f"site-{run.hexdigest()[:12]}.pt")
     optimise(networks.slices.train(), loss_at, schedule, progress)
-    return networks.eval()
+    return networks.cpu().eval()

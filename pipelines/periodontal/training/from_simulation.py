@@ -52,4 +52,4 @@ def train_from_simulation(seed: int, steps: int, checkpoints: Path, progress: Pr
     ):
         schedule = Schedule(count, LEARNING_RATE, checkpoints / f"{name}-{seed}-{count}.pt")
         optimise(networks.get_submodule(name), loss_at, schedule, progress)
-    return networks.eval()
+    return networks.cpu().eval()
