@@ -51,39 +51,60 @@ def calibrate(
 
 def evaluate(
     photos: Photos,
-    scores: Annotated[
-        Path,
-        typer.Option(help="A CSV: a `file` column, then one for each grader.", exists=True, dir_okay=False),
-    ],
     out: Annotated[Path, typer.Option(help="A folder for the figures and the plot.", file_okay=False)],
+    scores: Annotated[
+        Path | None,
+        typer.Option(help="A CSV: a `file` column, then one for each grader.", exists=True, dir_okay=False),
+    ] = None,
+    repeats: Annotated[
+        Path | None,
+        typer.Option(
+            help="A CSV of repeat photos: `file`, `view` and, if wanted, `tooth`.",
+            exists=True,
+            dir_okay=False,
+        ),
+    ] = None,
     unit: Annotated[Unit | None, typer.Option(help="What the scores are, if none is over 8.")] = None,
     config: Config = None,
     profile: ProfileName = None,
 ) -> None:
-    """Compare BQI with graders' scores: confusion matrix, kappa, intraclass correlation and Bland-Altman."""
-    from node.fitting.grading import write_evaluation
+    """Compare BQI with graders' scores, or find its repeatability from repeat photos."""
+    from node.fitting.grading import read_repeats, write_evaluation, write_repeatability
     from node.fitting.photos import find_photos, leave_out, photo_name, read_photos
     from node.fitting.scores import in_percent, read_scores
     from pipelines.findings import Skip
     from pipelines.images import Context
     from pipelines.plaque.pipeline import analyse
 
-    theirs = in_percent(read_scores(scores), unit, scores)
+    if not scores and not repeats:
+        raise InputError("Give --scores to compare with graders, or --repeats to find the repeatability.")
+    theirs = in_percent(read_scores(scores), unit, scores) if scores else {}
+    repeated = read_repeats(repeats) if repeats else {}
+    names = list(dict.fromkeys([*theirs, *repeated]))
     items = {photo_name(item.source): item for item in find_photos(photos, config, profile, ignored=[out])}
-    if missing := sorted(theirs.keys() - items.keys()):
-        raise InputError(f"{scores} names '{missing[0]}', but {photos} holds no such photo.")
-    if len(states := sorted({items[name].profile.plaque.disclosed for name in theirs})) > 1:
+    for table, named in ((scores, theirs.keys()), (repeats, repeated.keys())):
+        if missing := sorted(named - items.keys()):
+            raise InputError(f"{table} names '{missing[0]}', but {photos} holds no such photo.")
+    if len(states := sorted({items[name].profile.plaque.disclosed for name in names})) > 1:
         raise InputError(
             f"The photos' profiles differ in `disclosed` ({', '.join(states)}), and dye changes BQI widely:"
             " evaluate each kind apart."
         )
-    ours = {}
-    for item, photo in read_photos([items[name] for name in theirs]):
+    photo_bqis, tooth_bqis = {}, {}
+    for item, photo in read_photos([items[name] for name in names]):
         findings = analyse(photo, item.profile.plaque, Context(declared=item.profile.pipeline == "plaque"))
         if isinstance(findings, Skip) or findings.reason:
             leave_out(item.source, findings.reason)
-        else:
-            ours[photo_name(item.source)] = findings.details["bqi"]
-    if len(ours) < 2:
-        raise InputError("Fewer than two of the scored photos could be measured: add more.")
-    write_evaluation(ours, theirs, out)
+            continue
+        name = photo_name(item.source)
+        photo_bqis[name] = findings.details["bqi"]
+        central = [tooth["bqi"] for tooth in findings.details["teeth"] if tooth["central"]]
+        if central and name in repeated and repeated[name].tooth:
+            tooth_bqis[name] = central[0]
+    if scores:
+        ours = {name: bqi for name, bqi in photo_bqis.items() if name in theirs}
+        if len(ours) < 2:
+            raise InputError("Fewer than two of the scored photos could be measured: add more.")
+        write_evaluation(ours, theirs, out)
+    if repeats:
+        write_repeatability(repeated, photo_bqis, tooth_bqis, out)

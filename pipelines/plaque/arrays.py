@@ -13,6 +13,7 @@ Doubles = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Indices = NDArray[np.int32]
 Size = tuple[int, int]  # (columns, rows)
+Pixel = tuple[int, int]  # (row, column)
 
 
 class Label(IntEnum):
@@ -40,6 +41,13 @@ def halve(image: NDArray[Any]) -> NDArray[Any]:
     return resize(image[: 2 * rows, : 2 * columns], (columns, rows))
 
 
+def shrink(rgb: Bytes, size_px: Size) -> Bytes:
+    # OpenCV halves several times faster than it averages by any other factor.
+    while rgb.shape[1] >= 4 * size_px[0]:
+        rgb = halve(rgb)
+    return resize(rgb, size_px)
+
+
 def resize_labels(labels: NDArray[Any], size_px: Size) -> NDArray[Any]:
     return cv2.resize(labels, size_px, interpolation=cv2.INTER_NEAREST_EXACT)
 
@@ -65,6 +73,30 @@ def seams(ids: NDArray[Any]) -> Mask:
     return np.asarray(
         cv2.morphologyEx(ids, cv2.MORPH_GRADIENT, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))) > 0
     )
+
+
+def patch_at(mask: Mask, pixel: Pixel) -> Mask:
+    """The part of `mask` that joins one of its pixels."""
+    filled = mask.astype(np.uint8)
+    cv2.floodFill(filled, None, pixel[::-1], 2, flags=8)
+    return np.asarray(filled == 2)
+
+
+def centre_of(mask: Mask) -> tuple[float, float]:
+    """(x, y), from the picture's top left corner."""
+    x, y = (
+        float(np.average(np.arange(counts.size) + 0.5, weights=counts.ravel()))
+        for counts in (
+            cv2.reduce(mask.view(np.uint8), axis, cv2.REDUCE_SUM, dtype=cv2.CV_32S) for axis in (0, 1)
+        )
+    )
+    return x, y
+
+
+def with_value(values: Bytes, mask: Mask, value: int) -> Bytes:
+    changed = values.copy()
+    changed[mask] = value
+    return changed
 
 
 def percent_of(part: Mask, whole: Mask) -> float:

@@ -5,19 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pipelines.editing import EditError
 from pipelines.findings import Skip
 from pipelines.images import Context, Photo
 from pipelines.plaque.arrays import Bytes, Doubles, Floats, Label, Mask, resize_labels, size_of
-from pipelines.plaque.correction import Correction, correct
-from pipelines.plaque.pipeline import segment_photo
 from pipelines.plaque.segmentation import MOST_NETWORK_SUPPORT, Segmentation
-from pipelines.plaque.settings import Settings
+from pipelines.plaque.settings import LEAST_THRESHOLD, Settings
+from pipelines.plaque.stages import segment_photo
 
 _CLEAN_PERCENTILE = 99.5
-# The thresholds that calibration may choose. Below the lowest, the network alone would make plaque.
-_THRESHOLDS = np.geomspace(1.5, 48, 101).round(2)
+_THRESHOLDS = np.geomspace(LEAST_THRESHOLD, 48, 101).round(2)  # those that calibration may choose
 _LEAST_DIVERGENCES = (np.sqrt(_THRESHOLDS) - MOST_NETWORK_SUPPORT) ** 2  # that can be plaque, under each
 _ANY_ENAMEL = Settings(enamel_red_to_green=10)  # its colour is what calibration is to find
+_DEFAULT_THRESHOLD = Settings().divergence_threshold
+_MOST_OVERTURNED = 3  # times the corrected area
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,10 @@ def calibrate_on_clean_teeth(samples: Sequence[Sample]) -> Settings:
     """The paper's way: no divergence below a percentile of that on clean teeth is plaque."""
     over = np.mean([sample.clean_at_risk for sample in samples], axis=0)
     enough = _THRESHOLDS[over <= 1 - _CLEAN_PERCENTILE / 100]
-    if not enough.size or np.mean([sample.false_plaque[_nearest(Settings())] for sample in samples]) > 0.05:
+    if (
+        not enough.size
+        or np.mean([sample.false_plaque[_nearest(_DEFAULT_THRESHOLD)] for sample in samples]) > 0.05
+    ):
         raise ValueError(
             "These teeth show plaque; use photos taken just after cleaning, or give graders' masks."
         )
@@ -65,26 +69,37 @@ def calibrate_on_masks(samples: Sequence[Sample]) -> Settings:
     if not any(sample.missed_plaque.any() for sample in samples):
         raise ValueError("The masks mark too little plaque to set a threshold; add photos that show some.")
     errors = np.mean([sample.false_plaque + sample.missed_plaque for sample in samples], axis=0)
-    return _settings(_best(errors, Settings()), samples)
+    return _settings(_THRESHOLDS[_best(errors, _DEFAULT_THRESHOLD)], samples)
 
 
-def recalibrate(photo: Photo, corrections: Sequence[Correction], settings: Settings) -> Settings:
-    """Settings under which the rest of a series is classified as the reviewer classified this photo.
+def recalibrate(before: Segmentation, corrected: Bytes, threshold: float) -> float:
+    """The threshold under which a series is classified as the reviewer classified one of its photos.
 
-    The corrected regions are few, so together they weigh as much as all that the reviewer left alone.
+    `before` was made with `threshold`. The corrected regions are few, so together they weigh as much as all
+    that the reviewer left alone.
     """
-    before = segment_photo(photo, settings, Context(declared=True))
-    if not isinstance(before, Segmentation):
-        raise ValueError(f"This photo cannot calibrate others: {before.reason}")
-    found, truth = before.labels(), correct(before, corrections, size_of(photo.rgb)).labels()
-    on_tooth = (found != Label.BACKGROUND) & (truth != Label.BACKGROUND)
-    errors = np.zeros(len(_THRESHOLDS))
-    for part in (on_tooth & (found != truth), on_tooth & (found == truth)):
-        if not part.any():
-            return settings
-        clean, plaque = part & (truth == Label.CLEAN_TOOTH), part & (truth == Label.PLAQUE)
-        errors += np.add(*_errors_px(before.evidence, clean, plaque)) / part.sum()
-    return settings.model_copy(update={"divergence_threshold": _best(errors, settings)})
+    found = before.labels()
+    on_tooth = (found != Label.BACKGROUND) & (corrected != Label.BACKGROUND)
+    changed, kept = on_tooth & (found != corrected), on_tooth & (found == corrected)
+    if not changed.any():
+        raise EditError(
+            "These corrections say nothing about the threshold; flip a region between plaque and clean tooth."
+        )
+    clean, plaque = corrected == Label.CLEAN_TOOTH, corrected == Label.PLAQUE
+    unmet = np.add(*_errors_px(before.evidence, changed & clean, changed & plaque)) / changed.sum()
+    overturned_px = _errors_px(before.evidence, kept & clean, kept & plaque)
+    best = _best(unmet + np.add(*overturned_px) / max(kept.sum(), 1), threshold)
+    # One stain flipped to clean must not wipe out the real plaque of a whole series.
+    sweeping = any(
+        lost_px[best] > np.clip((kept & kind).sum() / 2, changed.sum(), _MOST_OVERTURNED * changed.sum())
+        for lost_px, kind in zip(overturned_px, (clean, plaque), strict=True)
+    )
+    if sweeping or unmet[best] > 0.5 or best == _nearest(threshold):
+        raise EditError(
+            "No threshold gives these corrections and keeps what you left alone;"
+            " correct more of this photo, or correct each photo by itself."
+        )
+    return float(_THRESHOLDS[best])
 
 
 def _errors_px(evidence: Floats, clean: Mask, plaque: Mask) -> tuple[Doubles, Doubles]:
@@ -97,14 +112,14 @@ def _count_over(values: Floats, thresholds: Doubles) -> Doubles:
     return (values.size - np.searchsorted(np.sort(values), thresholds, side="right")).astype(float)
 
 
-def _nearest(settings: Settings) -> int:
-    return int(np.abs(_THRESHOLDS - settings.divergence_threshold).argmin())
+def _nearest(threshold: float) -> int:
+    return int(np.abs(_THRESHOLDS - threshold).argmin())
 
 
-def _best(errors: Doubles, current: Settings) -> float:
-    """Of thresholds that do equally well, the one nearest the current one."""
+def _best(errors: Doubles, current: float) -> int:
+    """Of thresholds that do equally well, the index of the one nearest the current one."""
     best = np.flatnonzero(errors <= errors.min() + 1e-4)
-    return float(_THRESHOLDS[best[np.abs(best - _nearest(current)).argmin()]])
+    return int(best[np.abs(best - _nearest(current)).argmin()])
 
 
 def _settings(threshold: float, samples: Sequence[Sample]) -> Settings:

@@ -1,50 +1,71 @@
-"""A reviewer's corrections: each click gives one region another class."""
+"""Applies a reviewer's steps to a segmentation."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 
-from pipelines.plaque.arrays import Label, Mask, Size
+from pipelines.editing import EditError
+from pipelines.plaque.arrays import Bytes, Label, Mask, Pixel, Size, patch_at, size_of, with_value
+from pipelines.plaque.dentition import Dentition
+from pipelines.plaque.edits import Flip, Merge, Number, Point, Split, Step
 from pipelines.plaque.segmentation import Segmentation
 
 _CERTAIN = 3.0  # a score
 
 
 @dataclass(frozen=True)
-class Correction:
-    x_px: float  # in the source photo
-    y_px: float
-    label: Label  # what the region is
-    whole_patch: bool = False  # all that joins the click in its class, not only its part of one superpixel
+class Draft:
+    """A photo after some steps, at the working scale. Editors keep drafts, so no array is ever changed."""
 
+    segmentation: Segmentation  # before the steps
+    labels: Bytes
+    flipped: Mask
+    dentition: Dentition
+    source_size_px: Size
 
-def correct(segmentation: Segmentation, corrections: Sequence[Correction], size_px: Size) -> Segmentation:
-    """Applies them in order. `size_px` is the size of the source photo."""
-    for correction in corrections:
-        region = region_of(segmentation, correction, size_px)
-        tooth = _CERTAIN if correction.label != Label.BACKGROUND else -_CERTAIN
-        plaque = _CERTAIN if correction.label == Label.PLAQUE else -_CERTAIN
-        segmentation = replace(
-            segmentation,
-            tooth_score=np.where(region, tooth, segmentation.tooth_score),
-            plaque_score=np.where(region, plaque, segmentation.plaque_score),
+    @property
+    def tooth(self) -> Mask:
+        return self.labels > 0
+
+    def source_labels(self) -> Bytes:
+        tooth_score, plaque_score = (
+            np.where(self.flipped, np.where(holds, np.float32(_CERTAIN), np.float32(-_CERTAIN)), score)
+            for holds, score in (
+                (self.tooth, self.segmentation.tooth_score),
+                (self.labels == Label.PLAQUE, self.segmentation.plaque_score),
+            )
         )
-    return segmentation
+        corrected = replace(self.segmentation, tooth_score=tooth_score, plaque_score=plaque_score)
+        return corrected.labels_at(self.source_size_px)
+
+    def after(self, step: Step) -> "Draft":
+        match step:
+            case Flip():
+                region = self.region_of(step)
+                labels = with_value(self.labels, region, Label[step.to.upper()])
+                return replace(self, labels=labels, flipped=self.flipped | region)
+            case Merge():
+                first, second = self._pixel(step.first_px), self._pixel(step.second_px)
+                dentition = self.dentition.merged(self.tooth, first, second)
+            case Split():
+                line_px = np.multiply(step.line_px, size_of(self.labels)) / self.source_size_px
+                dentition = self.dentition.split(self.tooth, line_px)
+            case Number():
+                dentition = self.dentition.numbered(self.tooth, self._pixel(step.at_px), step.tooth)
+        return replace(self, dentition=dentition)
+
+    def region_of(self, flip: Flip) -> Mask:
+        pixel, superpixels = self._pixel(flip.at_px), self.segmentation.superpixels
+        alike = self.labels == self.labels[pixel]
+        return patch_at(alike if flip.whole_patch else alike & (superpixels == superpixels[pixel]), pixel)
+
+    def _pixel(self, point_px: Point) -> Pixel:
+        (x, y), (columns, rows) = point_px, self.source_size_px
+        if not (0 <= x < columns and 0 <= y < rows):
+            raise EditError(f"The point ({x:g}, {y:g}) is outside the photo; choose one inside it.")
+        return int(y * self.labels.shape[0] // rows), int(x * self.labels.shape[1] // columns)
 
 
-def region_of(segmentation: Segmentation, correction: Correction, size_px: Size) -> Mask:
-    """What a click would change, at the working scale."""
-    if not (0 <= correction.x_px < size_px[0] and 0 <= correction.y_px < size_px[1]):
-        raise ValueError(f"The point ({correction.x_px:g}, {correction.y_px:g}) is outside the photo.")
+def first_draft(segmentation: Segmentation, dentition: Dentition, source_size_px: Size) -> Draft:
     labels = segmentation.labels()
-    point = (
-        int(correction.y_px * labels.shape[0] / size_px[1]),
-        int(correction.x_px * labels.shape[1] / size_px[0]),
-    )
-    alike = labels == labels[point]
-    if not correction.whole_patch:
-        alike &= segmentation.superpixels == segmentation.superpixels[point]
-    _, pieces = cv2.connectedComponents(alike.view(np.uint8))
-    return np.asarray(pieces == pieces[point])
+    return Draft(segmentation, labels, np.zeros(labels.shape, bool), dentition, source_size_px)

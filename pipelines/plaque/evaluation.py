@@ -1,10 +1,12 @@
-"""Agreement between Gumline's BQI and a grader's, over a set of photos."""
+"""Agreement between Gumline's BQI and a grader's over a set of photos, and between repeat photos."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from math import ceil, sqrt
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import chdtri
 
 from pipelines.agreement import BlandAltman, bland_altman
 from pipelines.plaque.grades import GRADES, grade_of
@@ -20,6 +22,31 @@ class Agreement:
     kappa: float | None
     intraclass_correlation: float | None
     bland_altman: BlandAltman
+
+
+@dataclass(frozen=True)
+class Repeatability:
+    """95% of the differences between two photos of an unchanged view are under the coefficient."""
+
+    coefficient_points: float  # rounded up to 0.1
+    interval_points: tuple[float, float]  # the coefficient's own 95% confidence interval
+    views: int
+    photos: int
+
+
+def repeatability(bqis_by_view: Iterable[Sequence[float]]) -> Repeatability | None:
+    """1.96 × √2 × the pooled standard deviation within a view. None if no view has two photos."""
+    views = [bqis for bqis in bqis_by_view if len(bqis) > 1]
+    if not views:
+        return None
+    photos = sum(map(len, views))
+    squares, freedom = sum(len(bqis) * float(np.var(bqis)) for bqis in views), photos - len(views)
+    # BQI is rounded to 0.1, so even equal values do not show that photos agree more closely.
+    coefficient, low, high = (
+        max(1, ceil(10 * 1.96 * sqrt(2 * squares / divisor))) / 10
+        for divisor in (freedom, *chdtri(freedom, (0.025, 0.975)))
+    )
+    return Repeatability(coefficient, (low, high), len(views), photos)
 
 
 def compare(ours: Sequence[float], grader: Sequence[float]) -> Agreement:

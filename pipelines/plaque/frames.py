@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from pipelines.plaque.arrays import Bytes, Doubles, Floats, Mask, distance_to, seams
+from pipelines.plaque.arrays import Bytes, Doubles, Floats, Mask, distance_to, resize_labels, seams, size_of
 
 Window = tuple[slice, slice]
 
@@ -39,6 +39,19 @@ def find_picture(rgb: Bytes) -> Mask:
 def window_of(picture: Mask) -> Window:
     x, y, columns, rows = cv2.boundingRect(picture.view(np.uint8))
     return slice(y, y + rows), slice(x, x + columns)
+
+
+def edge_of(picture: Mask) -> Mask:
+    return seams(np.pad(picture, 1).view(np.uint8))[1:-1, 1:-1]
+
+
+def with_blank_frame(rgb: Bytes, picture: Mask) -> Bytes:
+    """The frame in its usual colour all over, since text on it can name the patient. `rgb` has any scale."""
+    if picture.all():
+        return rgb
+    inside = resize_labels(picture.view(np.uint8), size_of(rgb)) > 0
+    colour = np.median(resize_labels(rgb, size_of(picture))[~picture], axis=0).astype(np.uint8)
+    return np.where(inside[..., None], rgb, colour)
 
 
 def without_frame(rgb: Bytes, picture: Mask) -> Bytes:

@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw
 from pipelines.drawing import font, overlay
 from pipelines.findings import Panel, Segment
 from pipelines.plaque.arrays import Bytes, Label, resize, resize_labels, size_of
-from pipelines.plaque.coverage import Coverage, Tooth
+from pipelines.plaque.coverage import Coverage, ToothCoverage
 
 SEGMENTS = (
     Segment("clean-tooth", "Clean tooth", int(Label.CLEAN_TOOTH), (255, 255, 255)),
@@ -27,18 +27,21 @@ def overlay_panel(photo: Panel, coverage: Coverage, *, mark_central_tooth: bool)
     for tooth in coverage.teeth:
         mask = resize_labels(tooth.mask.view(np.uint8), size_px)
         borders, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-        thickness_px = 3 if mark_central_tooth and tooth is coverage.central_tooth else 1
+        thickness_px = 3 if mark_central_tooth and tooth.central else 1
         cv2.drawContours(picture, borders, -1, SEGMENTS[0].colour, thickness_px, cv2.LINE_AA)
     canvas = Image.fromarray(picture)
     for tooth in coverage.teeth:
         _tag(canvas, tooth, crowded=len(coverage.teeth) > 7)
-    return Panel(np.asarray(canvas), "Plaque in blue; each tooth's position from the left, and its BQI")
+    name = "number or position" if any(tooth.number for tooth in coverage.teeth) else "position"
+    return Panel(np.asarray(canvas), f"Plaque in blue; each tooth's {name} from the left, and its BQI")
 
 
-def _tag(canvas: Image.Image, tooth: Tooth, *, crowded: bool) -> None:
-    text, typeface = f"#{tooth.position}\n{tooth.bqi:.0f}%", font(11 if crowded else 15, bold=True)
+def _tag(canvas: Image.Image, tooth: ToothCoverage, *, crowded: bool) -> None:
+    name = str(tooth.number or f"#{tooth.position}")
+    text, typeface = f"{name}\n{tooth.bqi:.0f}%", font(11 if crowded else 15, bold=True)
     draw = ImageDraw.Draw(canvas, "RGBA")
-    half_px = np.array([typeface.getlength(f"{tooth.bqi:02.0f}%") / 2 + 3, 1.25 * typeface.size + 1])
+    width_px = max(typeface.getlength(f"{tooth.bqi:02.0f}%"), typeface.getlength(name) if tooth.number else 0)
+    half_px = np.array([width_px / 2 + 3, 1.25 * typeface.size + 1])
     centre_px = np.multiply(tooth.centre_px, canvas.width / tooth.mask.shape[1])
     centre_px = centre_px.clip(half_px, canvas.size - half_px)
     draw.rounded_rectangle([*(centre_px - half_px), *(centre_px + half_px)], 4, fill=(0, 0, 0, 150))

@@ -1,59 +1,33 @@
 """The plaque pipeline: a photo in, findings out."""
 
-from collections.abc import Sequence
-
+from pipelines.editing import EditError
 from pipelines.findings import Findings, Skip
 from pipelines.images import Context, Photo
-from pipelines.plaque import screening
-from pipelines.plaque.arrays import size_of
-from pipelines.plaque.correction import Correction, correct
-from pipelines.plaque.enamel import find_enamel
-from pipelines.plaque.recognition import recognise, with_red_gain
-from pipelines.plaque.report import report, report_refusal
-from pipelines.plaque.segmentation import Segmentation, segment
+from pipelines.plaque.editor import PlaqueEditor
+from pipelines.plaque.edits import NO_EDITS, Edits
+from pipelines.plaque.segmentation import Segmentation
 from pipelines.plaque.settings import Settings
 from pipelines.plaque.simulator import simulate_photo
-
-_NEGLIGIBLE_GAIN = 0.02
-
-
-def analyse(
-    photo: Photo, settings: Settings, context: Context, corrections: Sequence[Correction] = ()
-) -> Findings | Skip:
-    outcome = segment_photo(photo, settings, context, corrections)
-    return (
-        report(outcome, size_of(photo.rgb), settings, context)
-        if isinstance(outcome, Segmentation)
-        else outcome
-    )
+from pipelines.plaque.stages import segment_photo
 
 
-def segment_photo(
-    photo: Photo, settings: Settings, context: Context, corrections: Sequence[Correction] = ()
-) -> Segmentation | Findings | Skip:
-    """The stages before measuring. Findings here are a refusal."""
-    if skip := screening.skip_by_format(photo.rgb):
-        return skip
-    recognition = recognise(photo.rgb)
-    if skip := screening.skip_by_scene(recognition, declared=context.declared):
-        return skip
-    if flaw := screening.flaw(recognition):
-        return report_refusal(flaw, recognition.rgb, settings, context)
-    enamel = find_enamel(recognition, settings.enamel_red_to_green)
-    if enamel and screening.has_false_colours(recognition, enamel):
-        return report_refusal(screening.FALSE_COLOURS, recognition.rgb, settings, context)
-    if enamel and abs(enamel.red_gain - 1) > _NEGLIGIBLE_GAIN:
-        recognition = with_red_gain(recognition, enamel.red_gain)
-        enamel = find_enamel(recognition, settings.enamel_red_to_green)
-    if enamel is None:
-        return report_refusal(screening.NO_ENAMEL, recognition.rgb, settings, context)
-    segmentation = segment(recognition, enamel, settings.divergence_threshold)
-    if doubt := screening.doubt(segmentation):
-        return report_refusal(doubt, recognition.rgb, settings, context)
-    segmentation = correct(segmentation, corrections, size_of(photo.rgb))
-    if not segmentation.labels().any():
-        return report_refusal(screening.NO_TOOTH, recognition.rgb, settings, context)
-    return segmentation
+def analyse(photo: Photo, settings: Settings, context: Context, edits: Edits = NO_EDITS) -> Findings | Skip:
+    """No edit gets a number out of a photo that has none without edits."""
+    outcome = segment_photo(photo, settings, context)
+    if not isinstance(outcome, Segmentation):
+        return outcome
+    editor = PlaqueEditor(photo, outcome, settings, context)
+    return editor.findings(NO_EDITS if editor.refusal else edits)
+
+
+def open_editor(photo: Photo, settings: Settings, context: Context) -> PlaqueEditor:
+    outcome = segment_photo(photo, settings, context)
+    if not isinstance(outcome, Segmentation):
+        raise EditError(outcome.reason)
+    editor = PlaqueEditor(photo, outcome, settings, context)
+    if editor.refusal:
+        raise EditError(editor.refusal)
+    return editor
 
 
 def warm_up() -> None:

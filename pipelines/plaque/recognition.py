@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from safetensors.torch import load_file
 
-from pipelines.plaque.arrays import Bytes, Floats, Mask, Size, halve, resize, resize_labels, size_of
+from pipelines.plaque.arrays import Bytes, Floats, Mask, Size, resize, resize_labels, shrink, size_of
 from pipelines.plaque.frames import find_picture, window_of, without_frame
 from pipelines.plaque.network.model import WEIGHTS_PATH, Map, MouthNet, Scene
 
@@ -33,11 +33,11 @@ class Recognition:
 
 
 def recognise(rgb: Bytes) -> Recognition:
-    working = _shrink(rgb, _size_with_area(rgb, _WORKING_AREA_PX, multiple_px=2))
+    working = shrink(rgb, _size_with_area(rgb, _WORKING_AREA_PX, multiple_px=2))
     picture = find_picture(working)
     if (share := picture[window_of(picture)].size / picture.size) < 1:
         # Every length in pixels is meant for the picture, so its frame must not shrink it.
-        working = _shrink(rgb, _size_with_area(rgb, round(_WORKING_AREA_PX / share), multiple_px=2))
+        working = shrink(rgb, _size_with_area(rgb, round(_WORKING_AREA_PX / share), multiple_px=2))
         picture = resize_labels(picture.view(np.uint8), size_of(working)) > 0
     (tooth, core, plaque, gum), scene = _map_picture(working, picture)
     return Recognition(working, tooth, core, plaque, gum, dict(zip(Scene, scene, strict=True)), picture)
@@ -68,13 +68,6 @@ def _size_with_area(rgb: Bytes, area_px: int, multiple_px: int) -> Size:
     columns, rows = size_of(rgb)
     scale = (area_px / (columns * rows)) ** 0.5 / multiple_px
     return multiple_px * round(columns * scale), multiple_px * round(rows * scale)
-
-
-def _shrink(rgb: Bytes, size_px: Size) -> Bytes:
-    # OpenCV halves several times faster than it averages by any other factor.
-    while rgb.shape[1] >= 4 * size_px[0]:
-        rgb = halve(rgb)
-    return resize(rgb, size_px)
 
 
 @cache

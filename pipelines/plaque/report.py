@@ -6,60 +6,59 @@ import numpy as np
 
 from pipelines.findings import Algorithm, Concept, Findings, Measure, Measurement
 from pipelines.images import Context
-from pipelines.plaque.arrays import Bytes, Size, size_of
-from pipelines.plaque.coverage import Coverage, measure_coverage
+from pipelines.plaque.arrays import Bytes, Doubles, Size, size_of
+from pipelines.plaque.correction import Draft
+from pipelines.plaque.coverage import Coverage, ToothCoverage, measure_coverage
+from pipelines.plaque.dentition import key_at
 from pipelines.plaque.grades import grade_of
 from pipelines.plaque.panels import SEGMENTS, overlay_panel, photo_panel
 from pipelines.plaque.recognition import model_name
-from pipelines.plaque.segmentation import Segmentation
 from pipelines.plaque.settings import Settings
 
 _VERSION = "1"
 _PHOTO = Concept("photo", "All visible teeth")
-_NO_CENTRAL_TOOTH = (
-    "No natural tooth could be outlined in the middle of the photo; if the named tooth is not a crown"
-    " or missing, retake the photo with it in the middle."
-)
 _NO_GUM = "The gum is not in view; include it in the photo to measure the band beside it."
 
 
-def report(segmentation: Segmentation, size_px: Size, settings: Settings, context: Context) -> Findings:
-    """`size_px` is the size of the source photo."""
-    coverage = measure_coverage(segmentation)
-    if context.tooth and coverage.central_tooth is None:
-        return report_refusal(_NO_CENTRAL_TOOTH, segmentation.recognition.rgb, settings, context)
-    photo = photo_panel(segmentation.recognition.rgb)
+def report(draft: Draft, settings: Settings, context: Context) -> Findings:
+    coverage = measure_coverage(draft)
+    photo = photo_panel(draft.segmentation.recognition.rgb)
     return Findings(
-        algorithm=_algorithm(settings),
-        measurements=_measurements(coverage, settings, context),
-        details=_details(coverage, size_px, settings),
+        algorithm=algorithm_of(settings),
+        measurements=measurements_of(coverage, settings, context),
+        details=_details(coverage, draft.source_size_px, settings),
         panels=(overlay_panel(photo, coverage, mark_central_tooth=context.tooth is not None), photo),
-        labels=segmentation.labels_at(size_px),
+        labels=draft.source_labels(),
         segments=SEGMENTS,
         caveats=_caveats(settings, context),
     )
 
 
 def report_refusal(reason: str, rgb: Bytes, settings: Settings, context: Context) -> Findings:
-    region = _central_tooth(context.tooth) if context.tooth else _PHOTO
     return Findings(
-        algorithm=_algorithm(settings),
-        measurements=(Measurement(_bqi(settings), region, None, absent_reason=reason),),
+        algorithm=algorithm_of(settings),
+        measurements=refused(reason, settings, context),
         details={"bqi": None, "teeth": [], "disclosed": settings.disclosed},
         panels=(photo_panel(rgb),),
         caveats=_caveats(settings, context),
     )
 
 
-def _measurements(coverage: Coverage, settings: Settings, context: Context) -> tuple[Measurement, ...]:
+def refused(reason: str, settings: Settings, context: Context) -> tuple[Measurement, ...]:
+    region = _central_tooth(context.tooth) if context.tooth else _PHOTO
+    return (Measurement(_bqi(settings), region, None, absent_reason=reason),)
+
+
+def measurements_of(coverage: Coverage, settings: Settings, context: Context) -> tuple[Measurement, ...]:
     bqi = _bqi(settings)
     found = []
-    if context.tooth and (central := coverage.central_tooth):
+    if context.tooth:
+        (central,) = (tooth for tooth in coverage.teeth if tooth.central)
         found.append(Measurement(bqi, _central_tooth(context.tooth), central.bqi))
     found.append(Measurement(bqi, _PHOTO, coverage.bqi))
     for tooth in coverage.teeth:
-        region = Concept(f"tooth-{tooth.position}", f"Tooth #{tooth.position} from the left")
-        found.append(Measurement(bqi, region, tooth.bqi))
+        name = f"Tooth {tooth.number}" if tooth.number else f"Tooth #{tooth.position} from the left"
+        found.append(Measurement(bqi, Concept(tooth.key, name), tooth.bqi, tooth=tooth.number))
     for level, percent in coverage.delta_r.items():
         measure = _measure(f"delta-r{level}", f"Tooth area with ΔR above {level}", settings)
         found.append(Measurement(measure, _PHOTO, percent))
@@ -88,30 +87,37 @@ def _central_tooth(name: str) -> Concept:
 
 def _details(coverage: Coverage, size_px: Size, settings: Settings) -> dict[str, Any]:
     scale = np.divide(size_px, size_of(coverage.labels))
-    teeth = [
-        {
-            "position": tooth.position,
-            "bqi": tooth.bqi,
-            "grade": grade_of(tooth.bqi),
-            "central": tooth is coverage.central_tooth,
-            "whole": tooth.whole,
-            "centre_px": np.multiply(tooth.centre_px, scale).round().astype(int).tolist(),
-        }
-        for tooth in coverage.teeth
-    ]
     return {
         "bqi": coverage.bqi,
         "grade": grade_of(coverage.bqi),
         "disclosed": settings.disclosed,
         **{f"delta_r{level}": percent for level, percent in coverage.delta_r.items()},
         "gum_band": coverage.gum_band,
-        "teeth": teeth,
+        "teeth": [tooth_details(tooth, scale) for tooth in coverage.teeth],
     }
 
 
-def _algorithm(settings: Settings) -> Algorithm:
+def tooth_details(tooth: ToothCoverage, source_scale: Doubles) -> dict[str, Any]:
+    details = {
+        "position": tooth.position,
+        "bqi": tooth.bqi,
+        "grade": grade_of(tooth.bqi),
+        "central": tooth.central,
+        "whole": tooth.whole,
+        "centre_px": np.multiply(tooth.centre_px, source_scale).round().astype(int).tolist(),
+    }
+    if tooth.key != key_at(tooth.position):
+        details["key"] = tooth.key
+    if tooth.number:
+        details["number"] = str(tooth.number)
+    return details
+
+
+def algorithm_of(settings: Settings, reviewed_threshold: float | None = None) -> Algorithm:
     changed = settings.model_dump(exclude={"disclosed"}, exclude_defaults=True)
-    calibration = ", ".join(f"{name} {value:g}" for name, value in changed.items())
+    if reviewed_threshold is not None:
+        changed["divergence_threshold"] = reviewed_threshold
+    calibration = ", ".join(f"{name} {value:g}" for name, value in sorted(changed.items()))
     return Algorithm("Gumline plaque", _VERSION, model_name(), calibration or None)
 
 

@@ -5,6 +5,7 @@ import numpy as np
 
 from pipelines.findings import Skip
 from pipelines.plaque.arrays import Bytes, Floats, Mask, blur, distance_to, percent_of, seams
+from pipelines.plaque.correction import Draft
 from pipelines.plaque.enamel import Enamel
 from pipelines.plaque.frames import without_frame
 from pipelines.plaque.glints import find_glints, has_violet_glints
@@ -14,6 +15,10 @@ from pipelines.plaque.recognition import Recognition
 from pipelines.plaque.segmentation import Segmentation
 
 NO_TOOTH = "No natural tooth is in view; retake the photo with one in the middle."
+NO_CENTRAL_TOOTH = (
+    "No natural tooth could be outlined in the middle of the photo; if the named tooth is not a crown"
+    " or missing, retake the photo with it in the middle."
+)
 NO_ENAMEL = (
     "No clean natural enamel is in view to compare with; if these teeth are wholly under deposit,"
     " grade them by eye, and otherwise calibrate this camera."
@@ -142,6 +147,15 @@ def doubt(segmentation: Segmentation) -> str | None:
     if coated or disputed_percent > _MOST_DISPUTED_PERCENT:
         return UNCLEAR_PLAQUE
     return THIN_COAT if _misses_thin_coat(segmentation, tooth, plaque & tooth) else None
+
+
+def lack_of_teeth(draft: Draft) -> str | None:
+    """Whether there is nothing to measure, or only the crumbs of teeth that were flipped to background."""
+    dentition = draft.dentition
+    left = dentition.masks(draft.tooth)
+    if not draft.labels.any() or (dentition.identities and not left):
+        return NO_TOOTH
+    return NO_CENTRAL_TOOTH if dentition.named and dentition.central not in left else None
 
 
 def _misses_thin_coat(segmentation: Segmentation, tooth: Mask, plaque: Mask) -> bool:

@@ -1,6 +1,6 @@
 """Classifies each pixel as background, clean tooth or plaque."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -51,9 +51,7 @@ def segment(recognition: Recognition, enamel: Enamel, divergence_threshold: floa
     # The divergence draws the border to the pixel. The network knows stain and shadow from their setting.
     opinion = np.minimum(_NETWORK_WEIGHT * recognition.plaque, MOST_NETWORK_SUPPORT)
     evidence = np.sqrt(np.maximum(divergence, 0)) + opinion
-    plaque_score = evidence - divergence_threshold**0.5
-    tooth_score = _with_calculus(_without_specks(recognition), plaque_score)
-    tooth_score[find_glints(recognition.rgb, enamel)] = -1
+    tooth_score, plaque_score = _scores(recognition, enamel, evidence, divergence_threshold)
     return Segmentation(
         recognition,
         enamel,
@@ -64,6 +62,22 @@ def segment(recognition: Recognition, enamel: Enamel, divergence_threshold: floa
         tooth_score,
         plaque_score,
     )
+
+
+def with_threshold(segmentation: Segmentation, divergence_threshold: float) -> Segmentation:
+    tooth_score, plaque_score = _scores(
+        segmentation.recognition, segmentation.enamel, segmentation.evidence, divergence_threshold
+    )
+    return replace(segmentation, tooth_score=tooth_score, plaque_score=plaque_score)
+
+
+def _scores(
+    recognition: Recognition, enamel: Enamel, evidence: Floats, threshold: float
+) -> tuple[Floats, Floats]:
+    plaque_score = evidence - threshold**0.5
+    tooth_score = _with_calculus(_without_specks(recognition), plaque_score)
+    tooth_score[find_glints(recognition.rgb, enamel)] = -1
+    return tooth_score, plaque_score
 
 
 def _without_specks(recognition: Recognition) -> Floats:

@@ -11,23 +11,28 @@ _LEAST_SHARE_OF_LARGEST = 0.08
 _MOST_TEETH = 42  # a dog's
 
 
-def separate_teeth(tooth: Mask, core: Floats, picture_edge: Mask) -> Bytes:
-    """Numbers the teeth from 1, left to right. Slivers that cannot be scored alone get 0."""
+def separate_teeth(tooth: Mask, core: Floats, picture_edge: Mask) -> tuple[Bytes, dict[int, float]]:
+    """Numbers the teeth and their surroundings from 1, left to right, and gives the x of each one's core.
+
+    Slivers that cannot be scored alone get 0.
+    """
     cores = (core > _SURE_CORE) & (distance_to(tooth) <= _WIRE_REACH_PX)
     if not cores.any():
-        return np.zeros(tooth.shape, np.uint8)
+        return np.zeros(tooth.shape, np.uint8), {}
     count, found, statistics, centres = cv2.connectedComponentsWithStats(cores.view(np.uint8))
     patches, areas_px = found.astype(np.intp), statistics[1:, cv2.CC_STAT_AREA]
     largest = np.argsort(-areas_px)[:_MOST_TEETH]
     listed = 1 + largest[areas_px[largest] >= _LEAST_SHARE_OF_LARGEST * areas_px.max()]
     numbers = np.zeros(count, np.uint8)
-    numbers[listed[np.argsort(centres[listed, 0])]] = np.arange(1, len(listed) + 1)
+    from_left = listed[np.argsort(centres[listed, 0])]
+    numbers[from_left] = np.arange(1, len(listed) + 1)
 
     # A small core at the frame is a sliver of another tooth. Elsewhere it is a piece of its neighbour.
     kept = numbers > 0
     kept[patches[picture_edge]] = True
     seeds = cores & kept[patches]
-    return _spread(numbers[patches], seeds, reach_px=0.5 * float(areas_px.max()) ** 0.5) * tooth
+    territory = _spread(numbers[patches], seeds, reach_px=0.5 * float(areas_px.max()) ** 0.5)
+    return territory, dict(enumerate(centres[from_left, 0].tolist(), 1))
 
 
 def _spread(numbers: Bytes, seeds: Mask, reach_px: float) -> Bytes:

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 Disclosed = Literal["yes", "no", "unknown"]
+LEAST_THRESHOLD = 1.5  # below it, the network alone would make plaque
 
 
 class Settings(BaseModel):
@@ -13,5 +14,5 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     disclosed: Disclosed = "unknown"  # whether the plaque was stained with dye
-    divergence_threshold: float = Field(default=3.5, ge=1.5)  # a tooth is plaque above it
+    divergence_threshold: float = Field(default=3.5, ge=LEAST_THRESHOLD)  # a tooth is plaque above it
     enamel_red_to_green: float | None = Field(default=None, ge=0)  # of clean enamel on this camera

@@ -3,9 +3,11 @@ from functools import cache
 import pytest
 
 from pipelines.images import Context
-from pipelines.plaque.pipeline import segment_photo
+from pipelines.plaque.correction import first_draft
+from pipelines.plaque.dentition import find_dentition
 from pipelines.plaque.settings import Settings
 from pipelines.plaque.simulator import simulate_photo
+from pipelines.plaque.stages import segment_photo
 
 
 @pytest.fixture(scope="session")
@@ -17,3 +19,14 @@ def simulated():
 @pytest.fixture(scope="session")
 def segmentation(simulated):
     return segment_photo(simulated().photo, Settings(), Context())
+
+
+@pytest.fixture(scope="session")
+def draft_of():
+    """A segmentation without edits, as if its photo had this size."""
+
+    def unedited(segmentation, size_px=(640, 360)):
+        dentition = find_dentition(segmentation.recognition, segmentation.tooth_score > 0)
+        return first_draft(segmentation, dentition, size_px)
+
+    return unedited

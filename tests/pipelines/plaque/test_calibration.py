@@ -1,17 +1,14 @@
 import numpy as np
 import pytest
 
+from pipelines.editing import EditError
 from pipelines.images import Context
 from pipelines.plaque.arrays import Label
-from pipelines.plaque.calibration import (
-    calibrate_on_clean_teeth,
-    calibrate_on_masks,
-    recalibrate,
-    sample_camera,
-)
-from pipelines.plaque.correction import Correction
-from pipelines.plaque.pipeline import analyse, segment_photo
+from pipelines.plaque.calibration import calibrate_on_clean_teeth, calibrate_on_masks, sample_camera
+from pipelines.plaque.edits import Edits, Flip
+from pipelines.plaque.pipeline import analyse, open_editor
 from pipelines.plaque.settings import Settings
+from pipelines.plaque.stages import segment_photo
 
 
 def error(truth, settings):
@@ -56,11 +53,26 @@ def test_one_corrected_photo_mends_the_rest_of_its_series(simulated):
         for y, x in np.argwhere(missed)[::150]
         if missed[found.superpixels == found.superpixels[y, x]].mean() > 0.6
     ]
-    mended = recalibrate(first.photo, [Correction(x, y, Label.PLAQUE) for y, x in inside], strict)
+    flips = Edits(steps=[Flip(at_px=(x, y), to="plaque") for y, x in inside])
+    carried = Edits(divergence_threshold=open_editor(first.photo, strict, Context()).series_threshold(flips))
+    mended = analyse(second.photo, strict, Context(), carried).details
     assert error(second, strict) > 5
-    assert error(second, mended) < 3
-    assert mended.disclosed == "no"
+    assert abs(mended["bqi"] - second.bqi) < 3
+    assert mended["disclosed"] == "no"
 
 
-def test_a_correction_of_the_outline_leaves_the_threshold(simulated):
-    assert recalibrate(simulated().photo, [Correction(320, 180, Label.BACKGROUND)], Settings()) == Settings()
+def test_a_correction_of_the_outline_or_of_one_stain_sets_no_threshold(simulated, segmentation):
+    editor = open_editor(simulated().photo, Settings(), Context())
+    with pytest.raises(EditError, match="say nothing"):
+        editor.series_threshold(Edits(steps=[Flip(at_px=(320, 180), to="background")]))
+    y, x = np.unravel_index((segmentation.evidence * (segmentation.labels() > 0)).argmax(), (360, 640))
+    with pytest.raises(EditError, match="No threshold"):
+        editor.series_threshold(Edits(steps=[Flip(at_px=(x, y), to="clean_tooth")]))
+
+
+def test_one_small_flip_does_not_wipe_out_a_little_plaque(simulated):
+    editor = open_editor(simulated(coverage_percent=4).photo, Settings(), Context())
+    plaque = np.argwhere(editor.findings(Edits()).labels == Label.PLAQUE)
+    for y, x in plaque[:: len(plaque) // 5]:
+        with pytest.raises(EditError, match="No threshold"):
+            editor.series_threshold(Edits(steps=[Flip(at_px=(x, y), to="clean_tooth")]))

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipelines.plaque.evaluation import cohens_kappa, compare, intraclass_correlation
+from pipelines.plaque.evaluation import cohens_kappa, compare, intraclass_correlation, repeatability
 from pipelines.plaque.grades import GRADES, grade_of, percent_of_grade
 
 
@@ -27,6 +27,15 @@ def test_rows_are_the_graders_and_columns_ours():
 def test_photos_that_all_score_alike_have_no_kappa():
     agreement = compare([0, 0], [0, 0])
     assert (agreement.kappa, agreement.intraclass_correlation) == (None, None)
+
+
+def test_repeatability_of_a_worked_example():
+    found = repeatability([[10, 12], [30, 33, 36], [50]])  # squares 2 + 18, on 3 degrees of freedom
+    assert found.coefficient_points == 7.2  # 2.772 × √(20 / 3) = 7.16
+    assert found.interval_points == (4.1, 26.7)  # with χ² of 9.348 and 0.2158 in place of 3
+    assert repeatability([[0, 0]]).coefficient_points == 0.1
+    assert (found.views, found.photos) == (2, 5)
+    assert repeatability([[50]]) is None
 
 
 @given(st.floats(0, 100))

@@ -11,12 +11,17 @@ SIZE_PX = (1920, 1080)
 CODES = Path(__file__).parents[3] / "docs" / "code-system.json"
 
 
+@pytest.fixture(scope="module")
+def draft(segmentation, draft_of):
+    return draft_of(segmentation, SIZE_PX)
+
+
 def keys(findings):
     return [(each.measure.key, each.region.key) for each in findings.measurements]
 
 
-def test_the_photo_leads_and_the_details_agree(segmentation):
-    findings = report(segmentation, SIZE_PX, Settings(), Context())
+def test_the_photo_leads_and_the_details_agree(draft):
+    findings = report(draft, Settings(), Context())
     values = dict(zip(keys(findings), (each.value for each in findings.measurements), strict=True))
     details = json.loads(json.dumps(findings.details))
     assert keys(findings)[0] == ("bqi", "photo")
@@ -30,8 +35,8 @@ def test_the_photo_leads_and_the_details_agree(segmentation):
     assert all(panel.rgb.shape[1] == 620 for panel in findings.panels)
 
 
-def test_a_named_tooth_leads_and_is_named_once(segmentation):
-    findings = report(segmentation, SIZE_PX, Settings(), Context(tooth="FDI 31"))
+def test_a_named_tooth_leads_and_is_named_once(draft):
+    findings = report(draft, Settings(), Context(tooth="FDI 31"))
     headline = findings.measurements[0]
     assert keys(findings)[0] == ("bqi", "central-tooth")
     assert [each for each in findings.measurements if "FDI 31" in each.region.name] == [headline]
@@ -42,9 +47,9 @@ def test_a_named_tooth_leads_and_is_named_once(segmentation):
     )
 
 
-def test_each_state_of_disclosure_has_published_codes_of_its_own(segmentation):
+def test_each_state_of_disclosure_has_published_codes_of_its_own(draft):
     states = ["yes", "no", "unknown"]
-    reports = [report(segmentation, SIZE_PX, Settings(disclosed=each), Context()) for each in states]
+    reports = [report(draft, Settings(disclosed=each), Context()) for each in states]
     assert [each.details["disclosed"] for each in reports] == states
     assert [keys(each)[0][0] for each in reports] == ["bqi-dyed", "bqi-nodye", "bqi"]
     pairs = [pair for each in reports for pair in keys(each)]
@@ -56,12 +61,12 @@ def test_each_state_of_disclosure_has_published_codes_of_its_own(segmentation):
 
 
 @pytest.mark.parametrize("animal", [False, True])
-def test_caveats(segmentation, animal):
-    caveats = " ".join(report(segmentation, SIZE_PX, Settings(), Context(animal=animal)).caveats)
+def test_caveats(draft, animal):
+    caveats = " ".join(report(draft, Settings(), Context(animal=animal)).caveats)
     assert "calculus" in caveats
     assert ("No animal photos" in caveats) == animal
 
 
-def test_a_calibration_is_recorded(segmentation):
-    findings = report(segmentation, SIZE_PX, Settings(divergence_threshold=6), Context())
+def test_a_calibration_is_recorded(draft):
+    findings = report(draft, Settings(divergence_threshold=6), Context())
     assert findings.algorithm.calibration == "divergence_threshold 6"

@@ -1,0 +1,117 @@
+"""Turns one segmented photo and any edits into findings, or into a preview of them."""
+
+from collections import deque
+from dataclasses import dataclass, replace
+
+from pipelines.editing import EditError, Preview
+from pipelines.findings import Findings
+from pipelines.images import Context, Photo
+from pipelines.plaque import screening
+from pipelines.plaque.arrays import Bytes, shrink, size_of
+from pipelines.plaque.calibration import recalibrate
+from pipelines.plaque.correction import Draft, first_draft
+from pipelines.plaque.coverage import measure_coverage
+from pipelines.plaque.dentition import find_dentition
+from pipelines.plaque.edits import Edits, Number, Step
+from pipelines.plaque.frames import with_blank_frame
+from pipelines.plaque.report import algorithm_of, measurements_of, refused, report, report_refusal
+from pipelines.plaque.segmentation import Segmentation, with_threshold
+from pipelines.plaque.settings import Settings
+from pipelines.plaque.view import overlay_of, view_of
+
+_LONG_SIDE_PX = 2560
+_KEPT_DRAFTS = 8
+
+
+@dataclass(frozen=True)
+class _Progress:
+    threshold: float | None
+    doubt: str | None  # screening's, at that threshold
+    steps: tuple[Step, ...]
+    draft: Draft
+
+
+class PlaqueEditor:
+    """`segmentation` has passed screening. An answer never depends on what was asked before."""
+
+    def __init__(self, photo: Photo, segmentation: Segmentation, settings: Settings, context: Context):
+        self._photo, self._settings, self._context = photo, settings, context
+        dentition = find_dentition(segmentation.recognition, segmentation.tooth_score > 0, context.tooth)
+        self._unedited = first_draft(segmentation, dentition, size_of(photo.rgb))
+        self._recent: tuple[_Progress, ...] = ()  # replaced whole, so that threads can share the editor
+        self.refusal = screening.lack_of_teeth(self._unedited)  # of the photo without edits
+
+    def findings(self, edits: Edits) -> Findings:
+        draft, refusal = self._apply(edits)
+        if refusal:
+            findings = report_refusal(
+                refusal, draft.segmentation.recognition.rgb, self._settings, self._context
+            )
+        else:
+            findings = report(draft, self._settings, self._context)
+        return replace(findings, algorithm=algorithm_of(self._settings, edits.divergence_threshold))
+
+    def preview(self, edits: Edits) -> Preview:
+        draft, refusal = self._apply(edits)
+        coverage = None if refusal else measure_coverage(draft)
+        measurements = (
+            measurements_of(coverage, self._settings, self._context)
+            if coverage
+            else refused(str(refusal), self._settings, self._context)
+        )
+        view = view_of(draft, coverage, self._threshold(edits))
+        return Preview(measurements, view, overlay_of(draft))
+
+    def picture(self, name: str, index: int = 0) -> Bytes:
+        if (name, index) != ("photo", 0):
+            raise EditError("A plaque result has one picture; ask for 'photo'.")
+        size_px = size_of(self._photo.rgb)
+        if max(size_px) <= _LONG_SIDE_PX:
+            return self._photo.rgb
+        columns, rows = (round(side * _LONG_SIDE_PX / max(size_px)) for side in size_px)
+        return shrink(self._photo.rgb, (columns, rows))
+
+    def series_threshold(self, edits: Edits) -> float:
+        """For the `divergence_threshold` of the edits of the other photos of this one's series."""
+        draft, refusal = self._apply(edits)
+        if refusal:
+            raise EditError(refusal)
+        return recalibrate(draft.segmentation, draft.labels, self._threshold(edits))
+
+    def photo_without_frame_text(self) -> Bytes:
+        return with_blank_frame(self._photo.rgb, self._unedited.segmentation.recognition.picture)
+
+    def _threshold(self, edits: Edits) -> float:
+        return edits.divergence_threshold or self._settings.divergence_threshold
+
+    def _apply(self, edits: Edits) -> tuple[Draft, str | None]:
+        """The draft, and the reason if it gives no number. A click or an undo costs at most one step."""
+        recent = deque(self._recent, _KEPT_DRAFTS)
+        usable = [
+            each
+            for each in recent
+            if each.threshold == edits.divergence_threshold and each.steps == edits.steps[: len(each.steps)]
+        ]
+        if usable:
+            progress = max(usable, key=lambda each: len(each.steps))
+        else:
+            recent.append(progress := self._start(edits.divergence_threshold))
+        for step in edits.steps[len(progress.steps) :]:
+            self._check_numbering(step)
+            progress = replace(progress, steps=(*progress.steps, step), draft=progress.draft.after(step))
+            recent.append(progress)
+        self._recent = tuple(recent)
+        return progress.draft, progress.doubt or screening.lack_of_teeth(progress.draft)
+
+    def _start(self, threshold: float | None) -> _Progress:
+        """The teeth stay those found without edits, so that no threshold can move a key."""
+        draft = self._unedited
+        if threshold is None:
+            return _Progress(None, None, (), draft)
+        segmentation = with_threshold(draft.segmentation, threshold)
+        draft = first_draft(segmentation, draft.dentition, draft.source_size_px)
+        return _Progress(threshold, screening.doubt(segmentation), (), draft)
+
+    def _check_numbering(self, step: Step) -> None:
+        if self._context.animal and isinstance(step, Number) and step.tooth and step.tooth.numbering == "FDI":
+            raise EditError("This patient is an animal; give the tooth its Triadan number.")

@@ -1,0 +1,71 @@
+"""What a reviewer changed in a photo's result. Points are (x, y) in pixels of the source photo."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from pipelines.plaque.settings import LEAST_THRESHOLD
+from pipelines.teeth import Tooth, parse_tooth
+
+MOST_STEPS = 500
+MOST_LINE_POINTS = 200
+_MOST_THRESHOLD = 100
+_MOST_PX = 1e6  # beyond any photo, and within what OpenCV can draw
+
+_Coordinate = Annotated[float, Field(ge=-_MOST_PX, le=_MOST_PX)]
+Point = tuple[_Coordinate, _Coordinate]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Flip(_Strict):
+    """Gives the region at a point another class."""
+
+    kind: Literal["flip"] = "flip"
+    at_px: Point
+    to: Literal["plaque", "clean_tooth", "background"]
+    whole_patch: bool = False  # all that joins the point in its class, not only its part of one superpixel
+
+
+class Merge(_Strict):
+    """Makes one tooth of the neighbours at two points."""
+
+    kind: Literal["merge"] = "merge"
+    first_px: Point
+    second_px: Point
+
+
+class Split(_Strict):
+    """Cuts in two the tooth that most of a line lies on. The line runs on beyond its ends."""
+
+    kind: Literal["split"] = "split"
+    line_px: tuple[Point, ...] = Field(min_length=2, max_length=MOST_LINE_POINTS)
+
+
+class Number(_Strict):
+    """Numbers the tooth at a point. None clears its number."""
+
+    kind: Literal["number"] = "number"
+    at_px: Point
+    tooth: Tooth | None
+
+    @field_validator("tooth")
+    @classmethod
+    def _exists(cls, tooth: Tooth | None) -> Tooth | None:
+        return tooth and parse_tooth(str(tooth.number), tooth.numbering)
+
+
+Step = Annotated[Flip | Merge | Split | Number, Field(discriminator="kind")]
+
+
+class Edits(_Strict):
+    """The threshold applies first, then the steps in order. To undo, drop the last step."""
+
+    steps: tuple[Step, ...] = Field(default=(), max_length=MOST_STEPS)
+    # In place of the settings'.
+    divergence_threshold: float | None = Field(default=None, ge=LEAST_THRESHOLD, le=_MOST_THRESHOLD)
+
+
+NO_EDITS = Edits()

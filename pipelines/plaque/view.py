@@ -1,0 +1,78 @@
+"""What the review page draws over the photo."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+from pipelines.plaque.arrays import Bytes, Label, Mask, seams, size_of
+from pipelines.plaque.correction import Draft
+from pipelines.plaque.coverage import Coverage
+from pipelines.plaque.frames import window_of
+from pipelines.plaque.grades import grade_of
+from pipelines.plaque.panels import SEGMENTS
+from pipelines.plaque.report import tooth_details
+
+_WHITE, _BLUE = (segment.colour for segment in SEGMENTS)
+# By `Label`, then the lines. Clean tooth is faintly veiled, so that a flip to background shows.
+_PALETTE = np.array(
+    [
+        (0, 0, 0, 0),
+        (*_WHITE, 20),
+        (*_BLUE, 130),
+        (*_BLUE, 255),
+        (0, 0, 0, 150),
+        (*_WHITE, 255),
+        (170, 170, 170, 255),
+    ],
+    np.uint8,
+)
+_PLAQUE_BORDER, _SHADOW, _OUTLINE, _LOOSE_BORDER = range(len(Label), len(_PALETTE))
+
+
+def overlay_of(draft: Draft) -> Bytes:
+    """RGBA. An outline is white with a dark line inside it, to show on both gum and pale enamel."""
+    ids = np.zeros_like(draft.labels)
+    for each, mask in draft.dentition.masks(draft.tooth).items():
+        ids += mask.view(np.uint8) * np.uint8(each)
+    outline = seams(ids) & (ids > 0)
+    plaque = draft.labels == int(Label.PLAQUE)
+    inks = draft.labels.copy()
+    inks[seams(outline.view(np.uint8)) & (ids > 0)] = _SHADOW
+    loose = draft.tooth & (ids == 0)  # counts in the photo's BQI, but in no tooth's
+    inks[seams(loose.view(np.uint8)) & loose] = _LOOSE_BORDER
+    inks[seams(plaque.view(np.uint8)) & plaque] = _PLAQUE_BORDER
+    inks[outline] = _OUTLINE
+    return _PALETTE.take(inks, axis=0)
+
+
+def view_of(draft: Draft, coverage: Coverage | None, divergence_threshold: float) -> dict[str, Any]:
+    """`coverage` is None where the edits leave no number. Pixels are those of the source photo."""
+    scale = np.divide(draft.source_size_px, size_of(draft.labels))
+    teeth = []
+    for tooth in coverage.teeth if coverage else ():
+        named = draft.dentition.named if tooth.central else None
+        teeth.append(
+            tooth_details(tooth, scale)
+            | {
+                "key": tooth.key,
+                "number": str(tooth.number) if tooth.number else named,
+                "number_from_source": named is not None,
+                "inside_px": np.multiply(_innermost_px(tooth.mask), scale).round(2).tolist(),
+            }
+        )
+    return {
+        "size_px": list(draft.source_size_px),
+        "bqi": coverage.bqi if coverage else None,
+        "grade": grade_of(coverage.bqi) if coverage else None,
+        "divergence_threshold": divergence_threshold,
+        "teeth": teeth,
+    }
+
+
+def _innermost_px(mask: Mask) -> tuple[float, float]:
+    """A point that is surely on the tooth, as its centre need not be."""
+    rows, columns = window_of(mask)
+    inward_px = cv2.distanceTransform(np.pad(mask[rows, columns], 1).view(np.uint8), cv2.DIST_L1, 3)
+    x, y = cv2.minMaxLoc(inward_px)[3]
+    return columns.start + x - 0.5, rows.start + y - 0.5
