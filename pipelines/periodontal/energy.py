@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 from scipy.ndimage import median_filter
 
+from pipelines.periodontal.batches import in_batches
 from pipelines.periodontal.vocabulary import Floats, ramp
 
 MAP_SIDE = 24
@@ -20,5 +21,9 @@ def correct_energy(frames: Floats, energy: Floats) -> None:
     """Even out log-scaled frames in place. Noise does not depend on the light, so it is left alone."""
     excess = cv2.resize(energy, (frames.shape[2], len(frames)))
     noise, peak = np.percentile(frames[::4, ::2, ::4], [15, 99.5]).tolist()
-    for frame, frame_excess in zip(frames, excess, strict=True):
-        frame -= frame_excess * ramp(frame, noise, noise + (peak - noise) / 4 + 1e-6)
+
+    def correct_batch(batch: slice) -> None:
+        for frame, frame_excess in zip(frames[batch], excess[batch], strict=True):
+            frame -= frame_excess * ramp(frame, noise, noise + (peak - noise) / 4 + 1e-6)
+
+    in_batches(correct_batch, len(frames))
