@@ -64,16 +64,20 @@ def train(
 
 
 def evaluate(
-    folder: Annotated[Path, typer.Argument(help="Labelled scans.", exists=True, file_okay=False)],
+    folder: Annotated[Path, typer.Argument(help="Labelled or repeat scans.", exists=True, file_okay=False)],
     out: Annotated[Path, typer.Option(help="A folder for the figures and plots.", file_okay=False)],
     weights: Annotated[
         Path | None, typer.Option(help="Weights, if not the profile's or the shipped ones.", exists=True)
     ] = None,
+    repeats: Annotated[
+        bool,
+        typer.Option("--repeats", help="Find the repeatability. Each subfolder holds scans of one site."),
+    ] = False,
     config: Config = None,
     profile: ProfileName = None,
 ) -> None:
-    """Compare the OCT analysis with labelled scans: IoU, line errors and Bland-Altman plots."""
-    from node.fitting.evaluating import evaluate_folder
+    """Compare the OCT analysis with labelled scans, or find its repeatability from repeat scans."""
+    from node.fitting.evaluating import evaluate_folder, evaluate_repeats
     from node.fitting.scans import ScanReader
 
-    evaluate_folder(folder, out, weights, ScanReader(config, profile))
+    (evaluate_repeats if repeats else evaluate_folder)(folder, out, weights, ScanReader(config, profile))

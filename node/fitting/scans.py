@@ -1,24 +1,44 @@
-"""Read scans for fitting just as the node reads them for analysis."""
+"""Scans for fitting: read just as the node reads them for analysis, and written from corrections."""
 
+import hashlib
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
+from pydicom import Dataset
+from pydicom.misc import is_dicom
+from pydicom.valuerep import DSfloat
 
+from dicom_io.elements import text
 from dicom_io.errors import InputError
 from dicom_io.files import read_dataset
+from dicom_io.header import read_identity
+from dicom_io.kinds import Kind, kind_of
 from dicom_io.labels import LabelledFiles
+from dicom_io.uids import derive_uid
 from dicom_io.volumes import Disorder, Stack, read_stack, sorted_instances
+from dicom_io.wrapping import Subject, wrap
 from node.profiles import profiles_for_files
 from node.results.inspection import profile_of
-from node.results.scan import given_spacing
+from node.results.loading import given_spacing
 from node.settings import load_site
+from pipelines.editing import EditError
+from pipelines.images import Context, Volume
 from pipelines.periodontal.calibration import Calibration
+from pipelines.periodontal.correction import correct_survey
+from pipelines.periodontal.edits import Edits
+from pipelines.periodontal.labels import seen_labels, to_source
+from pipelines.periodontal.pipeline import survey_to_correct
 from pipelines.periodontal.refusals import refuse_geometry
 from pipelines.periodontal.settings import Settings
 from pipelines.periodontal.survey import prepare_region
-from pipelines.periodontal.training.labelled import LabelledScan
+from pipelines.periodontal.training.labelled import LabelledScan, agreeing_masks
+
+_EXPORTED = "Gumline export"  # as the manufacturer
 
 
 class ScanReader:
@@ -36,6 +56,8 @@ class ScanReader:
     def read(self, paths: Sequence[Path]) -> tuple[Stack, Settings]:
         sources = sorted_instances([read_dataset(path) for path in paths])
         profile = profile_of(sources[0], self._profiles, sender="")
+        if text(sources[0], "Manufacturer") == _EXPORTED:  # already turned and spaced by its profile
+            profile = profile.model_copy(update={"depth_axis": "rows", "spacing_mm": None})
         stack = read_stack(sources, depth_axis=profile.depth_axis, spacing=given_spacing(profile))
         if isinstance(stack, Disorder):
             raise InputError(f"{paths[0]}: {stack.reason}")
@@ -59,6 +81,70 @@ class ScanReader:
                 for at, mask in scan.masks.items()
             }
             yield LabelledScan(region, masks)
+
+    def repeats(self, folder: Path) -> Iterator[tuple[Volume, Settings]]:
+        """The scans in a folder, which must all be of one site."""
+        scans: dict[str, list[Path]] = defaultdict(list)
+        identities, digests = set(), set()
+        for path in sorted(path for path in folder.rglob("*") if path.is_file() and is_dicom(path)):
+            dataset = read_dataset(path)
+            if (kind := kind_of(dataset, declared_oct=True)) in (Kind.VOLUME, Kind.B_SCAN):
+                scans[str(path) if kind is Kind.VOLUME else text(dataset, "SeriesInstanceUID")].append(path)
+                identities.add(read_identity(dataset))
+        if len(identities) > 1:
+            raise InputError(f"{folder} mixes patients, teeth or surfaces: give each site its own folder.")
+        for paths in scans.values():
+            stack, settings = self.read(paths)
+            if (digest := hashlib.sha256(stack.volume.samples.data).digest()) in digests:
+                raise InputError(f"{paths[0]} is a copy of another scan, not a repeat: remove it.")
+            digests.add(digest)
+            yield stack.volume, settings
+
+
+def export_correction(
+    volume: Volume,
+    settings: Settings,
+    context: Context,
+    edits: Edits,
+    folder: Path,
+    name: str,
+    *,
+    pseudonym: str = "",
+) -> None:
+    """Write `name`.dcm and its masks, in place of any earlier export by that name.
+
+    `gumline train` holds patients out by `pseudonym`; without one, all scans count as one patient's.
+    """
+    if not re.fullmatch(r"[\w-]+", name):
+        raise ValueError(f"'{name}' cannot name an export: use letters, digits, hyphens and underscores.")
+    if settings.raw_spectra:
+        raise EditError("Raw spectra cannot be labelled; have the scanner export B-scans.")
+    survey, calibration = survey_to_correct(volume, settings)
+    survey = correct_survey(survey, edits, calibration)
+    labels = to_source(seen_labels(survey), survey.region)
+    if not (masks := agreeing_masks(labels, survey.lines, survey.region.grid.spacing)):
+        raise EditError("No B-scan has a gumline with tissue to match, so there is nothing to learn from.")
+    folder.mkdir(parents=True, exist_ok=True)
+    for earlier in folder.glob(f"{name}.*.png"):
+        earlier.unlink()
+    _bare_instance(volume, name, pseudonym).save_as(folder / f"{name}.dcm", enforce_file_format=True)
+    for b_scan, mask in masks.items():
+        Image.fromarray(mask).save(folder / f"{name}.{b_scan + 1}.png")
+
+
+def _bare_instance(volume: Volume, name: str, pseudonym: str) -> Dataset:
+    samples, intercept, slope = volume.samples, 0.0, 1.0
+    if samples.dtype not in (np.uint8, np.uint16):
+        samples = np.nan_to_num(samples.astype(np.float32), copy=False, posinf=0, neginf=0)
+        intercept, slope = float(samples.min()), float(np.ptp(samples)) / (2**16 - 1)
+        samples = np.rint((samples - intercept) / slope).astype(np.uint16)
+    dataset = wrap(Volume(samples, volume.spacing), Subject(id=pseudonym), manufacturer=_EXPORTED)
+    dataset.RescaleIntercept = DSfloat(intercept, auto_format=True)
+    dataset.RescaleSlope = DSfloat(slope, auto_format=True)
+    # Two corrections of one scan must not be read as one instance.
+    dataset.SOPInstanceUID = derive_uid("exported", dataset.SOPInstanceUID, name)
+    dataset.SeriesInstanceUID = derive_uid("exported series", dataset.SOPInstanceUID)
+    return dataset
 
 
 @contextmanager

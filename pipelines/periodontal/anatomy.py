@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pipelines.images import Spacing
 from pipelines.periodontal.calibration import Calibration
 from pipelines.periodontal.lines import Lines
 from pipelines.periodontal.region import AIR_ROWS, Region
@@ -37,10 +38,19 @@ def true_depth_mm(optical_mm: Floats, surface_mm: Floats) -> Floats:
     return optical_mm - np.maximum(optical_mm - surface_mm, 0) * (1 - 1 / GINGIVA_INDEX)
 
 
+def optical_depth_mm(true_mm: Floats, surface_mm: Floats) -> Floats:
+    return true_mm + np.maximum(true_mm - surface_mm, 0) * (GINGIVA_INDEX - 1)
+
+
+def surface_at_mm(position_mm: Floats, outer_mm: Floats) -> Floats:
+    """The depth of the first surface, at one or several positions in each B-scan."""
+    return np.array([np.interp(at, *outer.T) for at, outer in zip(position_mm, outer_mm, strict=True)])
+
+
 def true_landmarks_mm(lines: Lines, outer_mm: Floats) -> Floats:
     """(B-scans, landmarks, [position, true depth]). The gumline is in the air, so it needs no correction."""
     position_mm, optical_mm = np.moveaxis(lines.points_mm, -1, 0)
-    surface_mm = np.array([np.interp(at, *outer.T) for at, outer in zip(position_mm, outer_mm, strict=True)])
+    surface_mm = surface_at_mm(position_mm, outer_mm)
     surface_mm[:, Landmark.GUMLINE] = np.inf
     return np.stack([position_mm, true_depth_mm(optical_mm, surface_mm)], axis=-1)
 
@@ -48,17 +58,22 @@ def true_landmarks_mm(lines: Lines, outer_mm: Floats) -> Floats:
 def place_anatomy(
     region: Region, labels: Bytes, lines: Lines, outer_mm: Floats, calibration: Calibration
 ) -> Anatomy:
-    def place(points_mm: Floats) -> Floats:
-        return np.dstack([calibration.locate(points_mm[..., 0], region.grid.spacing), points_mm[..., 1]])
-
-    outer = place(outer_mm[:, ::COLUMN_STEP])
+    outer = _place(outer_mm[:, ::COLUMN_STEP], calibration, region.grid.spacing)
 
     def surface_of(tissue: Tissue) -> Floats:
         optical_mm = region.to_mm(_top_edge(labels == tissue, otherwise=np.nan))[:, ::COLUMN_STEP, 1]
         return np.dstack([outer[..., :2], true_depth_mm(optical_mm, outer[..., 2])])
 
-    landmarks = place(true_landmarks_mm(lines, outer_mm))
+    landmarks = place_landmarks(lines, outer_mm, calibration, region.grid.spacing)
     return Anatomy(landmarks, outer, surface_of(Tissue.TOOTH), surface_of(Tissue.BONE), lines.rootward)
+
+
+def place_landmarks(lines: Lines, outer_mm: Floats, calibration: Calibration, spacing: Spacing) -> Floats:
+    return _place(true_landmarks_mm(lines, outer_mm), calibration, spacing)
+
+
+def _place(points_mm: Floats, calibration: Calibration, spacing: Spacing) -> Floats:
+    return np.dstack([calibration.locate(points_mm[..., 0], spacing), points_mm[..., 1]])
 
 
 def _top_edge(inside: Mask, otherwise: float) -> Floats:

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from pipelines.periodontal.region import Region, shift_columns
+from pipelines.periodontal.relabelling import follow_lines
 from pipelines.periodontal.survey import Survey
 from pipelines.periodontal.vocabulary import Bytes, Landmark, Tissue
 
@@ -21,6 +22,7 @@ def seen_labels(survey: Survey) -> Bytes:
         band_labels *= rows <= deepest_lit
         if not has_bone:
             band_labels[band_labels == Tissue.BONE] = Tissue.BACKGROUND
+    follow_lines(labels, survey)
     return labels
 
 

@@ -8,7 +8,7 @@ from scipy.ndimage import binary_opening, binary_propagation
 
 from pipelines.periodontal.region import Region
 from pipelines.periodontal.segmentation import Segmentation
-from pipelines.periodontal.vocabulary import Floats, Landmark, Mask, Tissue
+from pipelines.periodontal.vocabulary import Bytes, Floats, Landmark, Mask, Tissue
 
 SURE, PLAUSIBLE = 0.75, 0.4
 AGREEMENT_PIXELS, CONFLICT_PIXELS = 4, 12  # between the projection's gumline and a slice's
@@ -24,6 +24,7 @@ class Lines:
     points_mm: Floats  # (B-scans, landmarks, [position, optical depth]), NaN where not seen
     spread_mm: Floats  # (B-scans, landmarks)
     rootward: int  # +1 if the root lies towards the last A-line, −1 if towards the first
+    by_hand: Mask  # (B-scans, landmarks): moved, drawn or hidden by a reviewer
 
     def seen(self, landmark: Landmark) -> Mask:
         return np.isfinite(self.points_mm[:, landmark, 0])
@@ -36,7 +37,8 @@ def trace_lines(region: Region, segmentation: Segmentation, projected_gumline: F
         [grow_line(*each) for each in zip(points_mm[..., 0].T, segmentation.confidence.T, strict=True)]
     )
     kept[:, Landmark.GUMLINE] = reconcile_gumline(segmentation, projected_gumline)
-    rootward = _rootward(segmentation, kept[:, Landmark.GUMLINE])
+    seen = kept[:, Landmark.GUMLINE]
+    rootward = side_of_gum(segmentation.labels[seen], segmentation.points[seen, Landmark.GUMLINE, 0])
     gumline, crest, cej = rootward * points_mm[..., 0].T
     kept[:, Landmark.CREST] &= ~kept[:, Landmark.GUMLINE] | (crest - gumline >= SHORTEST_DISTANCE_MM)
     kept[:, Landmark.CEJ] &= ~kept[:, Landmark.CREST] | (crest > cej)
@@ -44,7 +46,8 @@ def trace_lines(region: Region, segmentation: Segmentation, projected_gumline: F
         kept[:, landmark] = continuous(points_mm[:, landmark, 0], kept[:, landmark], pitch_mm)
     # With no gum in view, the dentin under a tooth's enamel can pass for bone under gum.
     kept[:, Landmark.CREST] &= kept[:, Landmark.GUMLINE].any()
-    return Lines(np.where(kept[..., None], points_mm, np.nan), segmentation.spread_mm, rootward)
+    points_mm = np.where(kept[..., None], points_mm, np.nan)
+    return Lines(points_mm, segmentation.spread_mm, rootward, by_hand=np.zeros_like(kept))
 
 
 def grow_line(positions_mm: Floats, confidence: Floats) -> Mask:
@@ -86,8 +89,8 @@ def running_median(values: Floats, width: int) -> Floats:
     return medians
 
 
-def _rootward(segmentation: Segmentation, gumline_seen: Mask) -> int:
+def side_of_gum(labels: Bytes, gumline_columns: Floats) -> int:
     """The root lies on the side of the gumline that has the gum."""
-    gum = (segmentation.labels[gumline_seen, ::4] == Tissue.GINGIVA).sum(axis=1)
-    side = np.sign(np.arange(gum.shape[1]) - segmentation.points[gumline_seen, Landmark.GUMLINE, :1])
+    gum = (labels[:, ::4] == Tissue.GINGIVA).sum(axis=1)
+    side = np.sign(np.arange(gum.shape[1]) - gumline_columns[:, None])
     return 1 if (gum * side).sum() >= 0 else -1

@@ -37,10 +37,20 @@ class ProbePose:
 
 
 def estimate_pose(anatomy: Anatomy) -> ProbePose:
-    beyond_mm = anatomy.beyond(Landmark.GUMLINE)
-    near_gumline = (beyond_mm > ROOT_SPAN_MM[0]) & (beyond_mm < ROOT_SPAN_MM[1])
+    near_gumline = _near_gumline(anatomy)
     tilted = ProbePose(_tilt_deg(anatomy.tooth, near_gumline))
     return ProbePose(tilted.tilt_deg, _rotation_deg(anatomy, tilted, near_gumline))
+
+
+def shows_axis(anatomy: Anatomy) -> bool:
+    """Whether enough of the root is in sight to give a tilt."""
+    known = _near_gumline(anatomy) & np.isfinite(anatomy.tooth[..., 2])
+    return bool((known.sum(axis=1) >= FEWEST_FIT_POINTS).any())
+
+
+def _near_gumline(anatomy: Anatomy) -> Mask:
+    beyond_mm = anatomy.beyond(Landmark.GUMLINE)
+    return (beyond_mm > ROOT_SPAN_MM[0]) & (beyond_mm < ROOT_SPAN_MM[1])
 
 
 def _tilt_deg(tooth: Floats, used: Mask) -> float:

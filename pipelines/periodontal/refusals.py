@@ -6,6 +6,7 @@ import numpy as np
 
 from pipelines.images import Spacing, Volume
 from pipelines.periodontal.calibration import Calibration
+from pipelines.periodontal.pose import shows_axis
 from pipelines.periodontal.segmentation import Segmentation
 from pipelines.periodontal.survey import Survey
 from pipelines.periodontal.vocabulary import Landmark, Scene
@@ -44,6 +45,10 @@ class Refusal(StrEnum):
         "The probe was rotated so that the crest below most of the gumline is outside the scan; line it up "
         "with the tooth and scan again."
     )
+    NO_AXIS = (
+        "No root is in sight beyond the corrected gumline, so the probe's tilt is unknown; check the "
+        "gumline, or scan again."
+    )
     NO_BONE = (
         "The bone crest is not visible in enough of the scan, as is common under thick gum; scan "
         "further towards the root, or use a probe or a radiograph."
@@ -79,6 +84,8 @@ def refuse_survey(survey: Survey) -> Refusal | None:
         return Refusal.MOTION
     if max(abs(survey.pose.tilt_deg), abs(survey.pose.rotation_deg)) > STEEPEST_ANGLE_DEG:
         return Refusal.TILT
+    if gumline_share and survey.lines.by_hand[:, Landmark.GUMLINE].any() and not shows_axis(survey.anatomy):
+        return Refusal.NO_AXIS
     if gumline_share < LEAST_MEASURED_SHARE:
         return Refusal.NO_MARGIN
     if np.isfinite(survey.distances.distance_mm).mean() >= LEAST_MEASURED_SHARE:

@@ -1,6 +1,7 @@
 """From a survey to findings: measurements with their marks, details, pictures and caveats."""
 
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, replace
+from math import isnan
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,12 @@ from pipelines.findings import Algorithm, Findings, Measurement, Panel
 from pipelines.periodontal.calibration import Calibration
 from pipelines.periodontal.distances import Distances
 from pipelines.periodontal.labels import seen_labels, to_source
+from pipelines.periodontal.lines import PLAUSIBLE
 from pipelines.periodontal.pictures.b_scan import BScanPicture
 from pipelines.periodontal.pictures.overview import profile_panel, projection_panel
-from pipelines.periodontal.pictures.style import SEGMENTS
+from pipelines.periodontal.pictures.style import LANDMARK_NAMES, SEGMENTS
 from pipelines.periodontal.pose import NARROWEST_SWEEP_MM
-from pipelines.periodontal.refusals import Refusal
+from pipelines.periodontal.refusals import refuse_survey
 from pipelines.periodontal.settings import Settings
 from pipelines.periodontal.survey import Survey
 from pipelines.periodontal.values import DISTANCE, SCAN, WORST, Value, has_blind_stretch, summarise, thirds
@@ -26,28 +28,26 @@ NO_B_SCAN_SPACING = "The spacing between B-scans is unknown, so a rotated probe 
 THIRD_UNSEEN = "The gumline or the crest is not visible in most of this third; centre the probe on it."
 WORST_UNSEEN = "The crest is out of sight over part of the scan, which can mean a deep defect; probe there."
 NARROW_SWEEP = "The scan is too narrow to show a rotated probe, which would lengthen the values."
+MOTION_UNJUDGED = "Movement of the probe could not be judged where the gumline was drawn by hand."
 WELL_COVERED_SHARE = 0.9
 
 
-def report(
-    survey: Survey,
-    refusal: Refusal | None,
-    algorithm: Algorithm,
-    settings: Settings,
-    calibration: Calibration,
-) -> Findings:
-    """The findings of a scan whose lines can be trusted, whether or not it gets a distance."""
-    b_scans = len(survey.outer_mm)
+@dataclass(frozen=True)
+class Reading:
+    """What may be said of a survey, before anything is drawn."""
+
+    distances: Distances
+    values: list[Value]
+    measurements: tuple[Measurement, ...]  # without marks
+    caveats: tuple[str, ...]
+
+
+def read_survey(survey: Survey, settings: Settings) -> Reading:
+    b_scans, refusal = len(survey.outer_mm), refuse_survey(survey)
     distances = survey.distances if not refusal or refusal.keeps_distances else Distances.none(b_scans)
     values = summarise(survey, distances, settings)
-    shown = list(dict.fromkeys(value.b_scan for value in values))
-    pictures = {b_scan: BScanPicture(survey, b_scan) for b_scan in shown}
-    measurements = [
-        Measurement(
-            v.measure, v.region, v.mm, pictures[v.b_scan].mark(v, shown.index(v.b_scan)), v.uncertainty_mm
-        )
-        for v in values
-    ]
+    measurements = [Measurement(v.measure, v.region, v.mm, uncertainty=v.uncertainty_mm) for v in values]
+    caveats = _caveats(settings) + _hand_caveats(survey)
     if refusal:
         measurements.insert(0, Measurement(DISTANCE, SCAN, None, absent_reason=refusal.value))
     else:
@@ -58,19 +58,29 @@ def report(
             for region, reason in unseen.items()
             if region not in measured
         ]
+        caveats += _measurement_caveats(survey, _measured_share(distances))
+    return Reading(distances, values, tuple(measurements), caveats)
+
+
+def report(survey: Survey, algorithm: Algorithm, settings: Settings, calibration: Calibration) -> Findings:
+    """The findings of a scan whose lines can be trusted, whether or not it gets a distance."""
+    reading = read_survey(survey, settings)
+    distances, values = reading.distances, reading.values
+    shown = list(dict.fromkeys(value.b_scan for value in values))
+    pictures = {b_scan: BScanPicture(survey, b_scan) for b_scan in shown}
+    marks = {(v.measure, v.region): pictures[v.b_scan].mark(v, shown.index(v.b_scan)) for v in values}
     labels = seen_labels(survey)
     has_labels = survey.lines.seen(Landmark.GUMLINE).any() and not settings.raw_spectra
     details = _details(_positions_mm(survey, calibration), distances, values, settings, survey)
     return Findings(
         algorithm,
-        tuple(measurements),
+        tuple(replace(each, mark=marks.get((each.measure, each.region))) for each in reading.measurements),
         details,
         _panels(survey, distances, values, pictures, labels, settings),
         labels=to_source(labels, survey.region) if has_labels else None,
         segments=SEGMENTS if has_labels else (),
         key_images=tuple(picture.key_image() for picture in pictures.values()),
-        caveats=_caveats(settings)
-        + (() if refusal else _measurement_caveats(survey, details["measured_fraction"])),
+        caveats=reading.caveats,
     )
 
 
@@ -81,6 +91,14 @@ def report_nothing(
     details = _details(np.full((b_scans, len(Landmark)), np.nan), Distances.none(b_scans), [], settings, None)
     headline = Measurement(DISTANCE, SCAN, None, absent_reason=reason)
     return Findings(algorithm, (headline,), details, (panel,), caveats=_caveats(settings))
+
+
+def listed_mm(lengths_mm: Floats) -> list[float | None]:
+    return [None if isnan(mm) else round(mm, 3) for mm in lengths_mm.tolist()]
+
+
+def _measured_share(distances: Distances) -> float:
+    return round(int(np.isfinite(distances.distance_mm).sum()) / max(1, len(distances.distance_mm)), 3)
 
 
 def _positions_mm(survey: Survey, calibration: Calibration) -> Floats:
@@ -102,15 +120,10 @@ def _details(
         return distance_in[region_key].mm if region_key in distance_in else None
 
     return {
-        **{
-            key: [round(mm, 3) if np.isfinite(mm) else None for mm in row.tolist()]
-            for key, row in per_b_scan.items()
-        },
+        **{key: listed_mm(row) for key, row in per_b_scan.items()},
         "median_distance_mm": mm_in(SCAN.key),
         "worst_distance_mm": mm_in(WORST.key),
-        "measured_fraction": round(
-            int(np.isfinite(distances.distance_mm).sum()) / max(1, len(positions_mm)), 3
-        ),
+        "measured_fraction": _measured_share(distances),
         "thirds": {third.key: mm_in(third.key) for third in thirds(settings)},
         "tilt_deg": round(pose.tilt_deg, 1) if pose else None,
         "rotation_deg": round(pose.rotation_deg, 1) if pose else None,
@@ -145,6 +158,19 @@ def _panels(
 
 def _caveats(settings: Settings) -> tuple[str, ...]:
     return (SIMULATION_ONLY, *([FINE_TUNED] if settings.weights else []), NOT_A_DIAGNOSIS)
+
+
+def _hand_caveats(survey: Survey) -> tuple[str, ...]:
+    by_hand = survey.lines.by_hand
+    caveats = [
+        f"{LANDMARK_NAMES[landmark]}: corrected by hand in {count} of {len(by_hand)} B-scans."
+        for landmark, count in zip(Landmark, by_hand.sum(axis=0), strict=True)
+        if count
+    ]
+    unjudged = survey.segmentation.confidence[:, Landmark.GUMLINE] < PLAUSIBLE
+    if (unjudged & survey.lines.seen(Landmark.GUMLINE)).any():
+        caveats.append(MOTION_UNJUDGED)
+    return tuple(caveats)
 
 
 def _measurement_caveats(survey: Survey, measured_share: float) -> tuple[str, ...]:

@@ -1,1 +1,1 @@
-"""The key images and the panels of the summary."""
+"""The key images, the panels of the summary, and the pictures for review."""

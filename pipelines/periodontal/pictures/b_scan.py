@@ -5,12 +5,12 @@ import numpy as np
 
 from pipelines.drawing import overlay
 from pipelines.findings import KeyImage, Mark, Panel
-from pipelines.periodontal.anatomy import true_landmarks_mm
+from pipelines.periodontal.anatomy import optical_depth_mm, true_landmarks_mm
 from pipelines.periodontal.distances import THICKNESS_AT_MM
 from pipelines.periodontal.pictures import style
 from pipelines.periodontal.survey import Survey
 from pipelines.periodontal.values import ENDS, THICKNESS, Value
-from pipelines.periodontal.vocabulary import GINGIVA_INDEX, Bytes, Floats, Landmark
+from pipelines.periodontal.vocabulary import Bytes, Floats, Landmark
 
 AIR_MM, TISSUE_MM = 0.9, 2.4  # shown above the highest surface and below the lowest
 TALLEST_PX = 520
@@ -27,7 +27,7 @@ class BScanPicture:
         self._top_mm = self._surface_mm.min() - AIR_MM
         rows = min(TALLEST_PX, int((np.ptp(self._surface_mm) + AIR_MM + TISSUE_MM) / self._pixel_mm))
         depth_mm = self._top_mm + np.arange(rows)[:, None] * self._pixel_mm
-        optical_mm = depth_mm + np.maximum(depth_mm - self._surface_mm, 0) * (GINGIVA_INDEX - 1)
+        optical_mm = optical_depth_mm(depth_mm, self._surface_mm)
         frame = survey.region.frames[b_scan]
         self._pixels = grid.to_pixels(np.dstack(np.broadcast_arrays(x_mm, optical_mm))).astype(np.float32)
         grey = cv2.remap(

@@ -29,9 +29,16 @@ Label = tuple[str, tuple[float, float], Colour, str]  # text, place, colour and 
 
 
 def grey_to_rgb(grey: Floats, darkest_percentile: float) -> Bytes:
-    dark, bright = np.percentile(grey[::3, ::3], [darkest_percentile, 99.7])
-    stretched = ((grey - dark) * (235 / max(bright - dark, 1e-6))).clip(0, 255).astype(np.uint8)
-    return np.dstack([stretched] * 3)
+    return np.dstack([stretch(grey, *window(grey[::3, ::3], darkest_percentile))] * 3)
+
+
+def window(sample: Floats, darkest_percentile: float) -> tuple[float, float]:
+    dark, bright = np.percentile(sample, [darkest_percentile, 99.7])
+    return dark, bright
+
+
+def stretch(grey: Floats, dark: float, bright: float) -> Bytes:
+    return ((grey - dark) * (235 / max(bright - dark, 1e-6))).clip(0, 255).astype(np.uint8)
 
 
 def draw_curve(rgb: Bytes, points_px: Floats, colour: Colour, thickness: int = 2) -> None:

@@ -7,11 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from pipelines.images import Spacing
+from pipelines.periodontal.lines import Lines
 from pipelines.periodontal.region import Region
 from pipelines.periodontal.training.examples import UNLABELLED, Example
 from pipelines.periodontal.vocabulary import Bytes, Floats, Landmark, Mask, Scene, Tissue
 
 HELD_OUT_SHARE = 0.2
+AGREEING_MM = 0.15
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,21 @@ def landmarks_in(mask: Bytes) -> Floats:
                 tip = np.flatnonzero(part.any(axis=0))[::rootward][0]
                 points[landmark] = tip - rootward / 2, np.flatnonzero(part[:, tip]).mean()
     return points
+
+
+def agreeing_masks(labels: Bytes, lines: Lines, spacing: Spacing) -> dict[int, Bytes]:
+    """The masks that imply the gumline and the crest of `lines`, or no crest where those have none."""
+    drawn = [Landmark.GUMLINE, Landmark.CREST]
+    return {
+        b_scan: labels[b_scan]
+        for b_scan in np.flatnonzero(lines.seen(Landmark.GUMLINE)).tolist()
+        if np.allclose(
+            landmarks_in(labels[b_scan])[drawn, 0] * spacing.a_line_mm,
+            lines.points_mm[b_scan, drawn, 0],
+            atol=AGREEING_MM,
+            equal_nan=True,
+        )
+    }
 
 
 def held_out_patients(patients: Iterable[str], seed: int) -> set[str]:

@@ -1,4 +1,5 @@
 import json
+import tomllib
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from dicom_io.wrapping import Subject, wrap
 from node.commands import periodontal
 from pipelines.images import Spacing, Volume
 from pipelines.periodontal.model import load_model
+from pipelines.periodontal.simulator.anatomy import Site
 from tests.pipelines.periodontal.phantom import make_phantom
 from tests.pipelines.periodontal.scans import distorted_grid, run, small_scan
 
@@ -74,6 +76,25 @@ def test_evaluation_writes_figures_and_plots(tmp_path, turned):
     assert figures["crest"]["labelled"] == 4
     assert figures["crest"]["mean_absolute_error_mm"] < 0.1
     assert {path.stem for path in (tmp_path / "out").glob("*.png")} == {"gumline", "crest", "distance"}
+
+
+def test_repeat_scans_give_the_lines_for_a_profile(tmp_path):
+    (site := tmp_path / "scans" / "site").mkdir(parents=True)
+    volumes = [small_scan(b_scans=6, site=Site(1, distance_mm=mm)).volume for mm in (3.0, 3.4)]
+    save(volumes[0], site / "0.dcm")
+    command = ("evaluate", site.parent, "--repeats", "--out", tmp_path / "out")
+    assert "two scans" in str(call(*command).exception)
+    for volume, patient, words in ((volumes[0], "", "a copy"), (volumes[1], "other", "mixes patients")):
+        save(volume, site / "1.dcm", patient)
+        assert words in str(call(*command).exception)
+
+    save(volumes[1], site / "1.dcm")
+    output = call(*command).output
+    assert "too few to rely on" in output
+    printed = tomllib.loads("\n".join(line for line in output.splitlines() if " = " in line))["repeatability"]
+    assert printed == pytest.approx({"distance_mm": 1.96 * 0.4, "bone_level_mm": 1.96 * 0.4}, abs=0.15)
+    written = json.loads((tmp_path / "out" / "repeatability.json").read_text())
+    assert written["distance_mm"] == {"coefficient_mm": printed["distance_mm"], "sites": 1, "scans": 2}
 
 
 def test_training_holds_a_patient_out_and_writes_weights(tmp_path):
