@@ -19,6 +19,7 @@ _LEAST_DIVERGENCES = (np.sqrt(_THRESHOLDS) - MOST_NETWORK_SUPPORT) ** 2  # that 
 _ANY_ENAMEL = Settings(enamel_red_to_green=10)  # its colour is what calibration is to find
 _DEFAULT_THRESHOLD = Settings().divergence_threshold
 _MOST_OVERTURNED = 3  # times the corrected area
+_MOST_UNMET_SHARE = 0.75  # of that area; a superpixel is coarser than the plaque in it
 
 
 @dataclass(frozen=True)
@@ -88,13 +89,13 @@ def recalibrate(before: Segmentation, corrected: Bytes, threshold: float) -> flo
     clean, plaque = corrected == Label.CLEAN_TOOTH, corrected == Label.PLAQUE
     unmet = np.add(*_errors_px(before.evidence, changed & clean, changed & plaque)) / changed.sum()
     overturned_px = _errors_px(before.evidence, kept & clean, kept & plaque)
-    best = _best(unmet + np.add(*overturned_px) / max(kept.sum(), 1), threshold)
+    errors = unmet + np.add(*overturned_px) / max(kept.sum(), 1)
     # One stain flipped to clean must not wipe out the real plaque of a whole series.
-    sweeping = any(
-        lost_px[best] > np.clip((kept & kind).sum() / 2, changed.sum(), _MOST_OVERTURNED * changed.sum())
-        for lost_px, kind in zip(overturned_px, (clean, plaque), strict=True)
-    )
-    if sweeping or unmet[best] > 0.5 or best == _nearest(threshold):
+    for lost_px, kind in zip(overturned_px, (clean, plaque), strict=True):
+        most_px = np.clip((kept & kind).sum() / 2, changed.sum(), _MOST_OVERTURNED * changed.sum())
+        errors[lost_px > most_px] = np.inf
+    best = _best(errors, threshold)
+    if unmet[best] > _MOST_UNMET_SHARE or best == _nearest(threshold):
         raise EditError(
             "No threshold gives these corrections and keeps what you left alone;"
             " correct more of this photo, or correct each photo by itself."

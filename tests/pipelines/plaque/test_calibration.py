@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import numpy as np
 import pytest
 
@@ -73,6 +75,12 @@ def test_a_correction_of_the_outline_or_of_one_stain_sets_no_threshold(simulated
 def test_one_small_flip_does_not_wipe_out_a_little_plaque(simulated):
     editor = open_editor(simulated(coverage_percent=4).photo, Settings(), Context())
     plaque = np.argwhere(editor.findings(Edits()).labels == Label.PLAQUE)
-    for y, x in plaque[:: len(plaque) // 5]:
-        with pytest.raises(EditError, match="No threshold"):
-            editor.series_threshold(Edits(steps=[Flip(at_px=(x, y), to="clean_tooth")]))
+    before, carried = editor.preview(Edits()).view["bqi"], []
+    for y, x in plaque[:: len(plaque) // 10]:
+        flip = Edits(steps=[Flip(at_px=(x, y), to="clean_tooth")])
+        with suppress(EditError):
+            after = editor.preview(Edits(divergence_threshold=editor.series_threshold(flip))).view["bqi"]
+            carried.append((editor.preview(flip).view["bqi"], after))
+    assert carried
+    for flipped, after in carried:
+        assert after >= max(flipped / 2, before - 4 * (before - flipped)) - 0.3  # for rounding
