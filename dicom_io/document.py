@@ -20,7 +20,8 @@ from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.platypus import Flowable, Image, KeepInFrame, Paragraph, SimpleDocTemplate, Spacer, Table
 
 from dicom_io.elements import assign, text
-from dicom_io.outputs import NOT_A_DEVICE, Edition, describe
+from dicom_io.header import patient_name
+from dicom_io.outputs import NOT_A_DEVICE, Edition, Revision, describe
 from pipelines.drawing import font
 
 _SERIES_NUMBER = 9005
@@ -47,7 +48,7 @@ class Card:
 def draw_pdf(edition: Edition, overall: Sequence[str], cards: Sequence[Card], notes: Sequence[str]) -> bytes:
     source = edition.header.dataset()
     patient = edition.header.patient
-    name = " ".join(text(source, "PatientName").replace("=", " · ").replace("^", " ").split())
+    name = patient_name(source)
     born = text(source, "PatientBirthDate")
     facts = {
         "Patient ID": f"{patient.id} ({patient.issuer})" if patient.issuer else patient.id,
@@ -59,13 +60,13 @@ def draw_pdf(edition: Edition, overall: Sequence[str], cards: Sequence[Card], no
     footer = (*notes, *(f"{describe(algorithm)}." for algorithm in edition.algorithms), NOT_A_DEVICE)
     story = [
         _paragraph("Gumline visit report", 17, "Bold"),
-        _paragraph(str(edition.revision).capitalize(), 10, colour="#b45309"),
+        _paragraph(_standing(edition.revision), 10, colour="#b45309"),
         Spacer(0, 8),
         _paragraph(name if _is_printable(name) else "(The name is in this file's title.)", 12),
         _paragraph("   ·   ".join(f"{label}: {value}" for label, value in facts.items() if value), 9),
         Spacer(0, 10),
         *(_paragraph(sentence, 9, "Bold") for sentence in overall),
-        _grid(cards),
+        *([_grid(cards)] if cards else []),
         Spacer(0, 8),
         *(_paragraph(note, 7, colour="#555555") for note in footer),
     ]
@@ -104,6 +105,11 @@ def encode_pdf(edition: Edition, pdf: bytes) -> Dataset:
         EncapsulatedDocumentLength=len(pdf),
     )
     return edition.complete(document)
+
+
+def _standing(revision: Revision) -> str:
+    signers = ", ".join(f"{each.name} on {each.at:%Y-%m-%d}" for each in revision.signatures)
+    return f"{revision.heading} by {signers}" if signers else revision.heading
 
 
 def _grid(cards: Sequence[Card]) -> Table:

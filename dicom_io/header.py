@@ -72,6 +72,16 @@ def read_patient(source: Dataset) -> Patient:
     return Patient(issuer, text(source, "PatientID"))
 
 
+def patient_name(source: Dataset) -> str:
+    """As people read it."""
+    return " ".join(text(source, "PatientName").replace("=", " · ").replace("^", " ").split())
+
+
+def iso_date(source: Dataset, keyword: str) -> str:
+    """Empty if it is absent or invalid."""
+    return day.isoformat() if (day := _valid_date(text(source, keyword))) else ""
+
+
 def read_header(source: Dataset) -> Header:
     animal = _is_animal(source)
     kept = Dataset()
@@ -82,8 +92,7 @@ def read_header(source: Dataset) -> Header:
             setattr(kept, keyword, None)
     kept.add_new("PatientSex", "CS", sex if (sex := text(source, "PatientSex")) in ("M", "F", "O") else "")
     for keyword in ("PatientBirthDate", "StudyDate"):
-        day = _valid_date(text(source, keyword))
-        kept.add_new(keyword, "DA", day.isoformat().replace("-", "") if day else "")
+        kept.add_new(keyword, "DA", iso_date(source, keyword).replace("-", ""))
     kept.add_new("StudyTime", "TM", _valid_time(text(source, "StudyTime")))
     instance_number = max(1, whole_number(source, "InstanceNumber") or 1)
     return Header(

@@ -28,6 +28,7 @@ RESULT_CLASSES = (
     uid.Comprehensive3DSRStorage,
     uid.SecondaryCaptureImageStorage,
     uid.EncapsulatedPDFStorage,
+    uid.KeyObjectSelectionDocumentStorage,
 )
 _OCT_MODALITIES = ("OCT", "OPT")
 _DECLARE = "name the periodontal pipeline in a device profile"

@@ -9,8 +9,10 @@ import highdicom as hd
 from highdicom.coding_schemes import CodingSchemeIdentificationItem
 from pydicom import Dataset
 from pydicom.sr.codedict import codes
+from pydicom.uid import SecondaryCaptureImageStorage, SegmentationStorage
 
 from dicom_io.codes import PRIVATE_SCHEME, PRIVATE_SCHEME_UID
+from dicom_io.elements import assign, text
 from dicom_io.header import UTF_8, Header, time_zone
 from dicom_io.kinds import MANUFACTURER
 from dicom_io.uids import derive_uid
@@ -21,12 +23,57 @@ NOT_A_DEVICE = "Gumline is not a cleared medical device."
 
 
 @dataclass(frozen=True)
+class Signature:
+    name: str
+    organization: str
+    at: datetime
+
+
+@dataclass(frozen=True)
 class Revision:
     number: int = 1
-    signed_by: str | None = None
+    signatures: tuple[Signature, ...] = ()  # a visit's report has one for each of its results' signers
+    withdrawal: str | None = None  # the reason
+    follows_signed: bool = False  # an earlier revision was signed
+
+    def following(
+        self, *, signatures: tuple[Signature, ...] = (), withdrawal: str | None = None
+    ) -> "Revision":
+        return Revision(self.number + 1, signatures, withdrawal, self.follows_signed or bool(self.signatures))
+
+    @property
+    def is_reviewed(self) -> bool:
+        return bool(self.signatures or self.withdrawal)
+
+    @property
+    def heading(self) -> str:
+        return f"R{str(self)[1:]}"
 
     def __str__(self) -> str:
-        return f"revision {self.number}, {'signed' if self.signed_by else 'unsigned'}"
+        state = "WITHDRAWN" if self.withdrawal else "signed" if self.signatures else "unsigned"
+        return f"revision {self.number}, {state}"
+
+
+@dataclass(frozen=True)
+class Reference:
+    """An instance of the study, whose file may have been deleted here since."""
+
+    sop_class: str
+    series_uid: str
+    sop_uid: str
+
+    def stand_in(self, header: Header) -> Dataset:
+        """As much of it as another object needs to refer to it."""
+        dataset = assign(
+            header.dataset(),
+            SOPClassUID=self.sop_class,
+            SeriesInstanceUID=self.series_uid,
+            SOPInstanceUID=self.sop_uid,
+        )
+        if self.sop_class not in (SecondaryCaptureImageStorage, SegmentationStorage):
+            for keyword in ("Rows", "Columns"):  # highdicom tells an image by them
+                dataset.pop(keyword, None)
+        return dataset
 
 
 @dataclass(frozen=True)
@@ -72,6 +119,12 @@ class Edition:
         # These are in the node's zone, not the study's, and Content Date and Time say the same.
         del output.InstanceCreationDate, output.InstanceCreationTime
         return output
+
+
+def reference_to(instance: Dataset) -> Reference:
+    return Reference(
+        *(text(instance, each) for each in ("SOPClassUID", "SeriesInstanceUID", "SOPInstanceUID"))
+    )
 
 
 def algorithm_parameters(algorithm: Algorithm) -> dict[str, str]:

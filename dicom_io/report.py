@@ -9,11 +9,12 @@ from highdicom import sr
 from pydicom import Dataset
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
-from pydicom.uid import ExplicitVRLittleEndian
+from pydicom.uid import Comprehensive3DSRStorage, ExplicitVRLittleEndian
 
 from dicom_io.codes import UNITS, private_code
+from dicom_io.elements import assign
 from dicom_io.kinds import MANUFACTURER
-from dicom_io.outputs import Edition, algorithm_parameters
+from dicom_io.outputs import Edition, Reference, Signature, algorithm_parameters
 from dicom_io.uids import derive_uid
 from pipelines.findings import Algorithm, Concept, Measurement, Points
 
@@ -36,8 +37,10 @@ class Group:
 
 
 def encode_report(
-    edition: Edition, groups: Sequence[Group], sources: Sequence[Dataset], predecessor: Dataset | None
+    edition: Edition, groups: Sequence[Group], sources: Sequence[Dataset], earlier: Sequence[Reference]
 ) -> Dataset:
+    """The last SR among the result's `earlier` objects is this one's predecessor."""
+    predecessors = [each for each in earlier if each.sop_class == Comprehensive3DSRStorage][-1:]
     observer = sr.ObserverContext(
         codes.DCM.Device, sr.DeviceObserverIdentifyingAttributes(derive_uid("observer"), name=MANUFACTURER)
     )
@@ -52,11 +55,26 @@ def encode_report(
         list(evidence.values()),
         content,
         is_complete=True,
-        previous_versions=[predecessor] if predecessor else None,
+        is_final=edition.revision.is_reviewed,
+        previous_versions=[each.stand_in(edition.header) for each in predecessors] or None,
         transfer_syntax_uid=ExplicitVRLittleEndian,
         **edition.identity("report", _SERIES_NUMBER),
     )
+    if signatures := edition.revision.signatures:  # highdicom takes only one, and dates it now
+        report.VerificationFlag = "VERIFIED"
+        report.VerifyingObserverSequence = [_verifying_observer(each) for each in signatures]
     return edition.complete(report)
+
+
+def _verifying_observer(signature: Signature) -> Dataset:
+    """PS3.3 C.17.2. The name is not split into its parts, and a caret says so."""
+    return assign(
+        Dataset(),
+        VerifyingObserverName=f"{signature.name}^",
+        VerifyingOrganization=signature.organization,
+        VerificationDateTime=f"{signature.at:%Y%m%d%H%M%S%z}",
+        VerifyingObserverIdentificationCodeSequence=[],
+    )
 
 
 def _group(group: Group) -> sr.PlanarROIMeasurementsAndQualitativeEvaluations:
@@ -64,7 +82,7 @@ def _group(group: Group) -> sr.PlanarROIMeasurementsAndQualitativeEvaluations:
     template = sr.PlanarROIMeasurementsAndQualitativeEvaluations(
         sr.TrackingIdentifier(group.tracking_uid, group.label),
         referenced_region=sr.ImageRegion("POLYLINE", np.array(group.points), picture),
-        measurements=[number for value in group.values for number in _numbers(group, *value)],
+        measurements=[number for value in group.values for number in _numbers(group, *value)] or None,
     )
     if group.caveats:
         comment = sr.TextContentItem(codes.DCM.Comment, " ".join(group.caveats), "CONTAINS")

@@ -27,6 +27,8 @@ def encode_segmentation(
     labels: NDArray[np.uint8],
     segments: Sequence[Segment],
     caveats: Sequence[str],
+    *,
+    is_edited: bool = False,
 ) -> Dataset:
     """`labels` is (frames, rows, columns), in the stored order of `sources`."""
     # OHIF garbles one-bit frames that do not end on a byte, and Orthanc refuses label maps by default.
@@ -35,7 +37,7 @@ def encode_segmentation(
         _placed_headers(sources, geometry, len(labels)),
         labels,
         "BINARY" if whole_bytes else "FRACTIONAL",
-        [_description(segment, edition.algorithms[0]) for segment in segments],
+        [_description(segment, edition.algorithms[0], is_edited) for segment in segments],
         fractional_type="OCCUPANCY",
         device_serial_number=MANUFACTURER,  # type 1, though software has none
         content_label=edition.subject.upper(),
@@ -46,13 +48,13 @@ def encode_segmentation(
     return edition.complete(segmentation)
 
 
-def _description(segment: Segment, algorithm: Algorithm) -> hd.seg.SegmentDescription:
+def _description(segment: Segment, algorithm: Algorithm, is_edited: bool) -> hd.seg.SegmentDescription:
     family = codes.DCM.ArtificialIntelligence if algorithm.model else codes.DCM.MultispectralProcessing
     return hd.seg.SegmentDescription(
         segment.label,
         segment.name,
         *segment_codes(segment),
-        algorithm_type="AUTOMATIC",
+        algorithm_type="SEMIAUTOMATIC" if is_edited else "AUTOMATIC",
         algorithm_identification=hd.AlgorithmIdentificationSequence(
             algorithm.name, family, algorithm.version, parameters=algorithm_parameters(algorithm) or None
         ),

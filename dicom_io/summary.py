@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageOps
 
-from dicom_io.outputs import NOT_A_DEVICE, Edition, describe
+from dicom_io.outputs import NOT_A_DEVICE, Edition, Revision, describe
 from pipelines.drawing import font
 from pipelines.findings import Findings, KeyImage, Measurement, Panel, Points
 
 _WIDTH_PX = 1280
 _MARGIN_PX = 14
-_TOP_SHARE = 0.1  # of the height, left empty: OHIF's cine bar covers it
+_PARTS = 11  # of the height. The top one is left empty: OHIF's cine bar covers it
 _COLUMN_PX = (_WIDTH_PX - 3 * _MARGIN_PX) // 2
 _MAX_PANEL_HEIGHT_PX = 620
 _ROW_PX = 24
@@ -34,9 +34,10 @@ def draw_summary(edition: Edition, findings: Findings, title: str) -> tuple[NDAr
     """The picture, and the outline of the main panel on it."""
     headline, *others = findings.measurements
     notes = (*findings.caveats, f"{describe(findings.algorithm)}. {NOT_A_DEVICE}")
+    value = "WITHDRAWN" if edition.revision.withdrawal else format_value(headline)
     head = [
-        _heading(title, str(edition.revision).capitalize()),
-        _text(f"{headline.measure.name}: {format_value(headline)}", 30, _TEXT, bold=True),
+        _heading(title, edition.revision.heading),
+        _text(f"{headline.measure.name}: {value}", 30, _TEXT, bold=True),
         _text(findings.reason, 20, _AMBER) if findings.reason else _text(headline.region.name, 17, _QUIET),
     ]
     panels = [_panel(panel) for panel in findings.panels]
@@ -46,7 +47,7 @@ def draw_summary(edition: Edition, findings: Findings, title: str) -> tuple[NDAr
         *_in_pairs([_value_table(half) for half in _halves(others) if half]),
         _text("\n".join(notes), 14, _QUIET),
     ]
-    top_px = round(_TOP_SHARE * _height_px(blocks))
+    top_px = _height_px(blocks) // (_PARTS - 1)
     picture = _blank(_WIDTH_PX, top_px + _height_px(blocks))
     left, top = _MARGIN_PX, top_px + _height_px(head)
     for block in blocks:
@@ -54,6 +55,13 @@ def draw_summary(edition: Edition, findings: Findings, title: str) -> tuple[NDAr
         top_px += block.height + _MARGIN_PX
     right, bottom = left + _COLUMN_PX, top + (panels[0].height if panels else 0)
     return np.asarray(picture), ((left, top), (right, top), (right, bottom), (left, bottom), (left, top))
+
+
+def with_heading(summary: NDArray[np.uint8], title: str, revision: Revision) -> NDArray[np.uint8]:
+    """The same picture, for another revision."""
+    picture = Image.fromarray(summary)
+    picture.paste(_heading(title, revision.heading), (_MARGIN_PX, picture.height // _PARTS))
+    return np.asarray(picture)
 
 
 def with_label_space(image: KeyImage, label: str, caveats: Sequence[str]) -> KeyImage:

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from dicom_io.errors import InputError
-from node.commands import analyze, demo, operate, periodontal, plaque, serve
+from node.commands import analyze, demo, fetch, operate, periodontal, plaque, serve, upkeep
 from node.commands.console import console
 
 _FITTING = "Fitting it to a site's devices"
@@ -17,9 +17,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they can print local variables, and so patient data
 )
 
-for command in (demo.demo, serve.init, serve.serve, analyze.analyze):
+for command in (demo.demo, serve.init, serve.serve, serve.worker, analyze.analyze):
     app.command()(command)
-for operation in (operate.check, operate.status, operate.retry, operate.send):
+for operation in (
+    operate.check,
+    operate.status,
+    operate.retry,
+    operate.send,
+    fetch.fetch,
+    upkeep.backup,
+    upkeep.restore,
+    upkeep.audit,
+):
     app.command(rich_help_panel="Operating a node")(operation)
 for fitting in (demo.simulate, periodontal.train):
     app.command(rich_help_panel=_FITTING)(fitting)

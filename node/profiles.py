@@ -19,6 +19,17 @@ class SpacingMm(BaseModel):
     b_scan: PositiveFloat | None = None
 
 
+class Repeatability(BaseModel):
+    """As `gumline evaluate` finds it in the site's own repeat scans. Less is not called a change."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    distance_mm: PositiveFloat | None = None
+    bone_level_mm: PositiveFloat | None = None
+    bqi_points: PositiveFloat | None = None  # of a whole photo
+    tooth_bqi_points: PositiveFloat | None = None
+
+
 class Profile(BaseModel):
     """It applies when all of `sender`, `manufacturer` and `model` that it gives match."""
 
@@ -34,6 +45,7 @@ class Profile(BaseModel):
     spacing_mm: SpacingMm | None = None
     periodontal: PeriodontalSettings = PeriodontalSettings()
     plaque: PlaqueSettings = PlaqueSettings()
+    repeatability: Repeatability = Repeatability()
 
     @property
     def expects_oct(self) -> bool:

@@ -1,8 +1,10 @@
 """The site file."""
 
+import os
 import tomllib
 from pathlib import Path
 from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 
 from pydantic import (
     BaseModel,
@@ -12,6 +14,7 @@ from pydantic import (
     IPvAnyAddress,
     StringConstraints,
     ValidationError,
+    field_validator,
     model_validator,
 )
 from pydantic_core import ErrorDetails
@@ -35,6 +38,53 @@ class Table(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True)
 
 
+class Secret(Table):
+    """Where a password or a token is kept, which is never the site file."""
+
+    file: SitePath | None = None
+    env: str | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.file is None) == (self.env is None):
+            raise ValueError("give either file or env")
+        return self
+
+    def read(self) -> str:
+        try:
+            return (self.file.read_text("utf-8-sig") if self.file else os.environ[str(self.env)]).strip()
+        except KeyError as error:
+            raise InputError(f"The environment variable {self.env} is not set.") from error
+        except (OSError, ValueError) as error:
+            raise InputError(f"The secret in {self.file} cannot be read as UTF-8 text.") from error
+
+
+class DatabaseServer(Table):
+    """PostgreSQL, for a node of several machines."""
+
+    url: str
+    password: Secret | None = None
+    takeover_seconds: float = Field(default=30, ge=3)
+
+    @field_validator("url")
+    @classmethod
+    def _check(cls, url: str) -> str:
+        parts = urlsplit(url)
+        if parts.scheme != "postgresql" or parts.port == 0:
+            raise ValueError("write it as postgresql://user@host/database")
+        if parts.password or "password=" in parts.query:
+            raise ValueError("keep the password in a file or the environment, and name that in password")
+        return url
+
+
+class Certificate(Table):
+    """The node's own, in PEM files."""
+
+    certificate_file: SitePath
+    key_file: SitePath
+    key_password: Secret | None = None
+
+
 class DicomListener(Table):
     host: str = "127.0.0.1"
     port: Port = 11112
@@ -44,6 +94,9 @@ class DicomListener(Table):
 class WebListener(Table):
     host: str = "127.0.0.1"
     port: Port = 8080
+    tls: Certificate | None = None
+    metrics_token: Secret | None = None  # without one, /metrics is off
+    idle_minutes: float = Field(default=30, gt=0, le=720)  # a login ends after this long without use
 
 
 class Source(Table):
@@ -58,6 +111,8 @@ class DicomDestination(Table):
     host: str
     port: Port
     release: Release = "preliminary"
+    archive: bool = True  # it keeps what it is sent, so the node need not
+    commitment: bool = False  # it counts as keeping an original only once it has said so
 
 
 class SmartClient(Table):
@@ -111,6 +166,10 @@ class Mouth(Table):
 class Site(Table):
     data_dir: SitePath = Path("data")
     quiet_seconds: float = Field(default=30, ge=0)
+    organization: Name | None = None  # that signed reports name; by default the node's AE title
+    keep_days: float | None = Field(default=None, ge=0)  # None: images are never deleted
+    log_format: Literal["text", "json"] = "text"
+    database: DatabaseServer | None = None
     dicom: DicomListener = DicomListener()
     web: WebListener = WebListener()
     sources: tuple[Source, ...] = ()

@@ -53,6 +53,11 @@ class Measurement:
     absent_reason: str | None = None
     tooth: Tooth | None = None  # as a reviewer numbered the region
 
+    @property
+    def key(self) -> tuple[str, str]:
+        """What it is of. No revision changes this."""
+        return self.region.key, self.measure.key
+
 
 @dataclass(frozen=True)
 class Segment(Concept):

@@ -1,12 +1,14 @@
-"""The pipelines. Each is a folder with a `pipeline` module and a `settings` module."""
+"""The pipelines. Each is a folder with the modules `pipeline`, `settings` and `edits`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from types import ModuleType
+from typing import Any
 
 from pydantic import BaseModel
 
+from pipelines.editing import Editor
 from pipelines.findings import Concept, Findings, Skip
 from pipelines.images import Context, Image, Photo, Volume
 
@@ -18,9 +20,19 @@ class Pipeline:
     takes: type[Image]
     is_of_named_tooth: Callable[[Concept], bool]  # whether a region lies on the one tooth that a source names
 
-    def analyse(self, image: Image, settings: BaseModel, context: Context) -> Findings | Skip:
-        findings: Findings | Skip = self._module().analyse(image, settings, context)
+    def analyse(
+        self, image: Image, settings: BaseModel, context: Context, edits: Mapping[str, Any]
+    ) -> Findings | Skip:
+        findings: Findings | Skip = self._module().analyse(image, settings, context, self.parse_edits(edits))
         return findings
+
+    def open_editor(self, image: Image, settings: BaseModel, context: Context) -> Editor:
+        editor: Editor = self._module().open_editor(image, settings, context)
+        return editor
+
+    def parse_edits(self, edits: Mapping[str, Any]) -> BaseModel:
+        model: type[BaseModel] = import_module(f"pipelines.{self.name}.edits").Edits
+        return model.model_validate(edits)
 
     def refuse(self, reason: str) -> Findings:
         """Findings without a number, for B-scans that make no volume. Only a pipeline of volumes needs it."""

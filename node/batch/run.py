@@ -15,8 +15,9 @@ from dicom_io.wrapping import Subject, wrap
 from node.batch.discovery import Item
 from node.batch.manifest import Manifest
 from node.profiles import Profile
+from node.results.loading import given_spacing
 from node.results.record import WRAPPED_SOURCE, NoResult, ScanRecord, Stored, VisitRecord
-from node.results.scan import Outcome, given_spacing, process_scan
+from node.results.scan import Outcome, process_scan
 from node.results.visit import process_visit
 from node.worker import Worker
 from pipelines.findings import Skip, Status

@@ -39,7 +39,7 @@ def status(
     from node.settings import load_site
 
     site = load_site(config)
-    with open_existing(site.data_dir).reading() as session:
+    with open_existing(site).reading() as session:
         overview = read_overview(session, site)
     console().print(
         json.dumps(asdict(overview), indent=1) if as_json else "\n".join(describe_overview(overview))
@@ -55,6 +55,7 @@ def retry(
     ] = None,
 ) -> None:
     """Try held and failing deliveries again now, or with --input an analysis."""
+    from node.records import audit
     from node.records.database import open_existing
     from node.records.intake import analyse_again
     from node.records.outbox import retry_deliveries
@@ -63,10 +64,12 @@ def retry(
     site = load_site(config)
     if destination and destination not in (each.name for each in site.destinations):
         raise InputError(f"{config} has no destination named '{destination}'.")
-    with open_existing(site.data_dir).writing() as session:
+    with open_existing(site).writing() as session:
         count = (
             retry_deliveries(session, destination) if input_id is None else analyse_again(session, input_id)
         )
+        subject = f"input {input_id}" if input_id else f"destination {destination or '(all)'}"
+        audit.add(session, audit.command_line_user(), "retried", subject)
     console().print(f"{'Deliveries' if input_id is None else 'Analyses'} to be tried again: {count}.")
 
 

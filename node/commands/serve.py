@@ -1,4 +1,4 @@
-"""`gumline serve` and `gumline init`."""
+"""`gumline serve`, `worker` and `init`."""
 
 import logging
 import signal
@@ -16,8 +16,22 @@ from node.commands.console import DEFAULT_SITE_FILE, SiteFile, console
 _log = logging.getLogger(__name__)
 
 
-def serve(config: SiteFile = DEFAULT_SITE_FILE) -> None:
+def serve(
+    config: SiteFile = DEFAULT_SITE_FILE,
+    receive_only: Annotated[
+        bool, typer.Option("--receive-only", help="Leave the jobs to `gumline worker` processes.")
+    ] = False,
+) -> None:
     """Run the node until SIGTERM or Ctrl-C."""
+    _run(config, listens=True, works=not receive_only)
+
+
+def worker(config: SiteFile = DEFAULT_SITE_FILE) -> None:
+    """Analyse and deliver for the receivers that share its PostgreSQL database and data folder."""
+    _run(config, listens=False, works=True)
+
+
+def _run(config: Path, *, listens: bool, works: bool) -> None:
     from node.settings import load_site
 
     site = load_site(config)
@@ -26,8 +40,11 @@ def serve(config: SiteFile = DEFAULT_SITE_FILE) -> None:
 
     from node.service.running import running_node
 
-    with running_node(site):
-        _log.info("Listening as %s on %s:%d", site.dicom.ae_title, site.dicom.host, site.dicom.port)
+    with running_node(site, listens=listens, works=works):
+        if listens:
+            _log.info("Listening as %s on %s:%d", site.dicom.ae_title, site.dicom.host, site.dicom.port)
+        else:
+            _log.info("Taking jobs")
         stopping.wait()
         _log.info("Stopping; unfinished work resumes at the next start")
 

@@ -18,7 +18,7 @@ from node.fhir.client import DeliveryError, FhirClient
 from node.fhir.filing import file_bundle
 from node.fhir.patients import find_patient
 from node.records.database import Database
-from node.records.outbox import Failure, due_deliveries, settle
+from node.records.outbox import Failure, due_deliveries, settle, unsent_outputs
 from node.records.revisions import headers_of
 from node.records.tables import Delivery, DeliveryState
 from node.results.record import BUNDLE
@@ -35,7 +35,7 @@ _log = logging.getLogger(__name__)
 class _Parcel:
     delivery_id: int
     files: Sequence[Path]
-    headers: Sequence[Header] = ()  # for an EHR: each must confirm the patient
+    headers: Sequence[Header] = ()  # for an EHR: each must confirm the patient. A withdrawal has none
 
 
 _Send = Callable[[_Parcel], Failure | None]
@@ -97,7 +97,7 @@ class Courier:
             assert delivery.input
             return _Parcel(delivery.id, [root / delivery.input.path])
         if destination.kind == "dicom":
-            return _Parcel(delivery.id, [root / each.path for each in delivery.revision.outputs])
+            return _Parcel(delivery.id, [root / each.path for each in unsent_outputs(session, delivery)])
         return _Parcel(
             delivery.id, [root / delivery.revision.folder / BUNDLE], headers_of(session, delivery.revision)
         )
@@ -153,7 +153,7 @@ class Courier:
         with closing(FhirClient(str(ehr.url), self._credentials[ehr.name])) as client:
 
             def send(parcel: _Parcel) -> None:
-                patient = find_patient(client, ehr, parcel.headers)
+                patient = find_patient(client, ehr, parcel.headers) if parcel.headers else None
                 file_bundle(client, ehr, json.loads(parcel.files[0].read_bytes()), patient)
 
             yield send

@@ -56,7 +56,7 @@ def tour(folder: Path, say: Callable[[str], None]) -> Iterator[Site]:
     ehr.add(demo_patient())
     with running_pacs(folder / "pacs") as pacs_port, serving(ehr.app, "127.0.0.1", 0) as ehr_port:
         site = load_site(write_site_file(folder, pacs_port, ehr_port))
-        with running_node(site) as database:
+        with running_node(site) as parts:
             say(
                 f"The node listens on port {site.dicom.port}, a PACS on {pacs_port} and an EHR on {ehr_port}."
             )
@@ -69,7 +69,7 @@ def tour(folder: Path, say: Callable[[str], None]) -> Iterator[Site]:
             say("Pushing them over DICOM...")
             if failures := push_to_node([sample.path for sample in (volume, *photos)], site):
                 raise DemoError(" ".join(failure.reason for failure in failures.values()))
-            _wait_until_idle(database, site)
+            _wait_until_idle(parts.database, site)
             say(_describe_pacs(folder / "pacs"))
             say(_describe_ehr(ehr, volume, photos))
             say("\n".join(["\nPictures:", *(f"  {path}" for path in _save_pictures(folder))]))

@@ -19,15 +19,26 @@ class _Write:
     request: Json  # as in a transaction's entry
 
 
-def file_bundle(client: FhirClient, destination: FhirDestination, bundle: Json, patient: str) -> None:
-    """Everything is read before anything is written, so a conflict leaves the EHR as it was."""
+def file_bundle(client: FhirClient, destination: FhirDestination, bundle: Json, patient: str | None) -> None:
+    """Everything is read before anything is written, so a conflict leaves the EHR as it was.
+
+    A withdrawal needs no `patient`: it only changes what the EHR has already, whoever that is filed under.
+    """
     resources = {
         entry["fullUrl"]: entry["resource"]
-        | ({"subject": {"reference": patient}} if "subject" in entry["resource"] else {})
         for entry in bundle["entry"]
         if entry["resource"]["resourceType"] not in destination.omit
     }
-    filed = {url: found for url, resource in resources.items() if (found := _find_existing(client, resource))}
+    filed = {
+        url: found for url, each in resources.items() if (found := _find_existing(client, each, patient))
+    }
+    resources = {
+        url: each | {"subject": {"reference": patient} if patient else filed[url].get("subject")}
+        if "subject" in each
+        else each
+        for url, each in resources.items()
+        if patient or url in filed
+    }
     newest = dict(sorted(map(_revision, filed.values())))  # of each result
     writes = [
         write
@@ -54,11 +65,10 @@ def file_bundle(client: FhirClient, destination: FhirDestination, bundle: Json, 
                 references[write.full_url] = f"{write.resource['resourceType']}/{new_id}"
 
 
-def _find_existing(client: FhirClient, resource: Json) -> Json | None:
+def _find_existing(client: FhirClient, resource: Json, patient: str | None) -> Json | None:
     kind = resource["resourceType"]
     found = client.find(kind, resource["identifier"][0])
-    if "subject" in resource:
-        patient = resource["subject"]["reference"]
+    if patient and "subject" in resource:
         subjects = (each.get("subject", {}).get("reference", "") for each in found)
         if any(f"Patient/{id_in(subject)}" != patient for subject in subjects):
             raise DeliveryError(

@@ -10,7 +10,7 @@ from pydicom.sr.codedict import codes
 from dicom_io.codes import private_code
 from dicom_io.header import Header
 from dicom_io.kinds import MANUFACTURER
-from dicom_io.outputs import NOT_A_DEVICE, describe
+from dicom_io.outputs import NOT_A_DEVICE, Revision, describe
 from dicom_io.summary import format_value
 from dicom_io.uids import derive_uuid
 from node.fhir import terminology as terms
@@ -34,7 +34,7 @@ def visit_bundle(visit: Record, scans: Sequence[ScanRecord], overall: Sequence[s
         **_about(visit, visit.uid),
         "code": terms.coded(codes.LN.DiagnosticImagingReport),
         "imagingStudy": [_reference(_imaging_study(visit.header))],
-        "result": [_reference(each) for each in resources if each["resourceType"] == "Observation"],
+        "result": [_reference(each) for each in resources if each["resourceType"] == "Observation"] or None,
         "conclusion": " ".join((*overall, *headlines)),
         "presentedForm": [
             {
@@ -44,7 +44,7 @@ def visit_bundle(visit: Record, scans: Sequence[ScanRecord], overall: Sequence[s
             }
         ],
     }
-    return _bundle([*resources, report])
+    return _bundle([_imaging_study(visit.header), *resources, report])
 
 
 def _scan_resources(record: ScanRecord, *, dropped_too: bool) -> list[Json]:
@@ -62,11 +62,20 @@ def _about(record: Record, uid: str) -> Json:
     revision = {"system": terms.REVISION_SYSTEM, "value": f"{record.uid}/{record.revision.number}"}
     return {
         "identifier": [_identifier(uid), revision],
-        "status": "final" if record.revision.signed_by else "preliminary",
+        "status": _status(record.revision),
         "subject": _subject(record.header),
         "effectiveDateTime": record.header.acquired,
         "issued": datetime.now(UTC).isoformat(timespec="seconds"),
+        "performer": [{"display": each.name} for each in record.revision.signatures] or None,
     }
+
+
+def _status(revision: Revision) -> str:
+    if revision.withdrawal:
+        return "entered-in-error"
+    if not revision.signatures:
+        return "preliminary"
+    return "corrected" if revision.follows_signed else "final"
 
 
 def _observation(record: ScanRecord, measurement: Measurement) -> Json:
@@ -86,7 +95,9 @@ def _observation(record: ScanRecord, measurement: Measurement) -> Json:
         "code": terms.own_concept(measurement.measure) | {"text": record.label(measurement)},
         "bodySite": terms.body_site(record.tooth_of(measurement)),
         "method": {"text": describe(record.algorithm)},
-        "note": [{"text": " ".join((*record.caveats, NOT_A_DEVICE))}],
+        "note": [
+            {"text": " ".join(filter(None, (record.revision.withdrawal, *record.caveats, NOT_A_DEVICE)))}
+        ],
         "component": components,
     }
 

@@ -1,41 +1,86 @@
-"""The SQLite database."""
+"""The database: SQLite in the data folder, or PostgreSQL for several machines."""
 
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy import URL, Connection, Engine, create_engine, event, func, inspect, make_url, select
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from dicom_io.errors import InputError
+from node.settings import DatabaseServer, Site
 
 FILE_NAME = "gumline.sqlite"
 
+_WRITE_LOCK = 0x67756D  # any number that nothing else locks
+_WAIT_SECONDS = 60
+
 
 class Database:
-    def __init__(self, data_dir: Path) -> None:
-        url = URL.create("sqlite", database=str(data_dir / FILE_NAME))
-        # Parameters hold patient ids, and would otherwise be quoted in errors.
-        self.engine = create_engine(url, connect_args={"timeout": 60}, max_overflow=-1, hide_parameters=True)
-        event.listen(self.engine, "connect", _configure)
-        event.listen(self.engine, "begin", _begin)
+    def __init__(self, site: Site) -> None:
+        self.is_shared = site.database is not None
+        self._reader: Engine
+        if site.database:
+            self.engine = self._writer = _postgresql(site.database)
+            self._reader = self.engine.execution_options(isolation_level="REPEATABLE READ")
+        else:
+            self.engine = self._reader = _sqlite(site.data_dir / FILE_NAME)
+            self._writer = self.engine.execution_options(begin="BEGIN IMMEDIATE")
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
         """A transaction that has the write lock from its start, so that what it reads stays true."""
-        engine = self.engine.execution_options(begin="BEGIN IMMEDIATE")
-        with Session(engine, expire_on_commit=False) as session, session.begin():
+        with Session(self._writer, expire_on_commit=False) as session, session.begin():
+            if self.is_shared:
+                session.execute(select(func.pg_advisory_xact_lock(_WRITE_LOCK)))
             yield session
 
     def reading(self) -> Session:
-        return Session(self.engine)
+        """It sees the records as they were at its first query."""
+        return Session(self._reader)
+
+    def has_tables(self) -> bool:
+        try:
+            return inspect(self.engine).has_table("alembic_version")
+        except OperationalError as error:
+            cause = " ".join(str(error.orig).split())
+            raise InputError(f"The database cannot be opened ({cause}): check the site file.") from error
 
 
-def open_existing(data_dir: Path) -> Database:
-    if not (data_dir / FILE_NAME).exists():
-        raise InputError(f"No node has run in {data_dir} yet: start one with `gumline serve`.")
-    return Database(data_dir)
+def open_existing(site: Site) -> Database:
+    if (site.database or (site.data_dir / FILE_NAME).exists()) and (database := Database(site)).has_tables():
+        return database
+    raise InputError(f"No node has run in {site.data_dir} yet: start one with `gumline serve`.")
+
+
+def _postgresql(server: DatabaseServer) -> Engine:
+    password = server.password.read() if server.password else None
+    return create_engine(
+        make_url(server.url).set(drivername="postgresql+psycopg", password=password),
+        connect_args={
+            "connect_timeout": 10,
+            "tcp_user_timeout": 1000 * _WAIT_SECONDS,
+            # A machine that freezes must not keep the write lock.
+            "options": f"-c idle_in_transaction_session_timeout={_WAIT_SECONDS}s",
+        },
+        max_overflow=15,
+        pool_pre_ping=True,
+        hide_parameters=True,
+    )
+
+
+def _sqlite(path: Path) -> Engine:
+    engine = create_engine(
+        URL.create("sqlite", database=str(path)),
+        connect_args={"timeout": _WAIT_SECONDS},
+        max_overflow=-1,
+        hide_parameters=True,  # they hold patient ids, and would otherwise be quoted in errors
+    )
+    event.listen(engine, "connect", _configure)
+    event.listen(engine, "begin", _begin)
+    return engine
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:

@@ -2,13 +2,24 @@
 
 from collections.abc import Iterable
 
+from anyascii import anyascii
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from dicom_io.errors import InputError
 from dicom_io.kinds import MANUFACTURER, Kind
 from node.records.outbox import cancel_unsent
-from node.records.tables import Delivery, Input, InputState, Output, Result, ResultKind, ResultState, Visit
+from node.records.tables import (
+    Delivery,
+    Input,
+    InputState,
+    Output,
+    Result,
+    ResultKind,
+    ResultState,
+    Review,
+    Visit,
+)
 from node.results.inspection import Inspection
 from node.results.record import NoResult
 from node.settings import Destination
@@ -42,7 +53,7 @@ def admit(
         return
 
     visit = _visit(session, inspection)
-    visit.last_received_at = max(visit.last_received_at, received.received_at)
+    visit.quiet_since = max(visit.quiet_since, received.received_at)
     route = inspection.route
     key = inspection.series_uid if route is Kind.B_SCAN else received.sop_uid
     result = touch_result(session, visit, ResultKind.SCAN, key)
@@ -56,7 +67,7 @@ def admit(
         Delivery(destination=destination.name, input_id=received.id)
         for destination in destinations
         if destination.kind == "dicom"
-        and destination.ae_title != received.sender
+        and (destination.ae_title != received.sender or received.is_from_pages)
         and destination.name not in forwarded
     )
 
@@ -70,6 +81,7 @@ def analyse_again(session: Session, input_id: int) -> int:
         Result.visit_id == received.result.visit_id,
         Result.state == ResultState.DONE,
         Result.reason.is_not(None),
+        Result.review.is_distinct_from(Review.SIGNED),
     )
     results = session.scalars(select(Result).where(*unmeasured)).all()
     for result in results:
@@ -92,6 +104,11 @@ def touch_result(session: Session, visit: Visit, kind: ResultKind, key: str) -> 
     return result
 
 
+def searchable(words: str) -> str:
+    """A search finds Müller by "muller"."""
+    return anyascii(words).lower()
+
+
 def _replace_damaged(session: Session, sop_uid: str) -> None:
     """Its error asked for it to be sent again, so the good copy is no conflict."""
     for damaged in session.scalars(
@@ -107,6 +124,12 @@ def _conflict(session: Session, received: Input, inspection: Inspection) -> str 
     accepted = select(Input.id).where(Input.state == InputState.ACCEPTED).limit(1)
     if earlier := session.scalar(accepted.where(Input.sop_uid == received.sop_uid)):
         return f"It reuses the UID of input {earlier} for other content: send it with a new UID."
+    if inspection.route is Kind.B_SCAN:
+        deleted = accepted.join(Result).where(
+            Result.key == inspection.series_uid, Input.removed_at.is_not(None)
+        )
+        if session.scalar(deleted):
+            return "The rest of its series has been deleted here: send the whole volume with new UIDs."
     patient = inspection.patient
     if inspection.fingerprint.pixels and patient.id and isinstance(inspection.route, Kind):
         elsewhere = (
@@ -115,6 +138,7 @@ def _conflict(session: Session, received: Input, inspection: Inspection) -> str 
             .where(
                 Input.pixels_digest == inspection.fingerprint.pixels,
                 Visit.patient_id != "",
+                Result.review.is_distinct_from(Review.REJECTED),
                 (Visit.patient_id != patient.id) | (Visit.issuer != patient.issuer),
             )
         )
@@ -129,7 +153,13 @@ def _visit(session: Session, inspection: Inspection) -> Visit:
         "issuer": inspection.patient.issuer,
         "patient_id": inspection.patient.id,
     }
-    visit = session.scalar(select(Visit).filter_by(**identity)) or Visit(**identity, last_received_at=0.0)
+    visit = session.scalar(select(Visit).filter_by(**identity)) or Visit(**identity, quiet_since=0.0)
+    visit.patient_name = visit.patient_name or inspection.patient_name
+    visit.birth_date = visit.birth_date or inspection.birth_date
+    visit.taken_on = visit.taken_on or inspection.taken_on
+    visit.search_text = searchable(
+        f"{visit.patient_id} {visit.patient_name} {visit.birth_date} {visit.taken_on}"
+    )
     session.add(visit)
     session.flush()
     return visit

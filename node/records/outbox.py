@@ -3,10 +3,11 @@
 import time
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, and_, or_, select, true, update
+from sqlalchemy import ColumnElement, and_, false, select, true, update
 from sqlalchemy.orm import Session
 
-from node.records.tables import Delivery, DeliveryState, Revision
+from node.records import audit
+from node.records.tables import Delivery, DeliveryState, Output, Revision
 from node.settings import Destination
 
 IS_UNSENT = Delivery.state.in_((DeliveryState.PENDING, DeliveryState.HELD))
@@ -26,7 +27,7 @@ def is_released(destination: Destination) -> ColumnElement[bool]:
     """The release gate. Originals always pass it."""
     if destination.release == "preliminary":
         return true()
-    return or_(Delivery.revision_id.is_(None), Delivery.revision.has(Revision.signed_by.is_not(None)))
+    return Delivery.is_unsigned == false()
 
 
 def due_deliveries(session: Session, destination: Destination, limit: int) -> list[Delivery]:
@@ -37,11 +38,33 @@ def due_deliveries(session: Session, destination: Destination, limit: int) -> li
     )
 
 
+def unsent_outputs(session: Session, delivery: Delivery) -> list[Output]:
+    """A signed revision carries objects of the one before, which the destination may have already."""
+    assert delivery.revision
+    sent = set(
+        session.scalars(
+            select(Output.sop_uid)
+            .join(Revision)
+            .join(Delivery)
+            .where(
+                Revision.result_id == delivery.revision.result_id,
+                Delivery.destination == delivery.destination,
+                Delivery.state == DeliveryState.SENT,
+            )
+        )
+    )
+    return [each for each in delivery.revision.outputs if each.sop_uid not in sent]
+
+
 def settle(session: Session, delivery_id: int, failure: Failure | None) -> None:
     delivery = session.get_one(Delivery, delivery_id)
     delivery.attempts, delivery.reason = delivery.attempts + 1, failure.reason if failure else None
     if failure is None:
         delivery.state, delivery.sent_at = DeliveryState.SENT, time.time()
+        sent = delivery.revision
+        subject = f"result {sent.result_id}" if sent else f"input {delivery.input_id}"
+        what = f"revision {sent.number}" if sent else "the original"
+        audit.add(session, audit.NODE, "sent", subject, f"{what} to {delivery.destination}")
     elif failure.passing:
         back_off_seconds = min(
             _FIRST_WAIT_SECONDS * 2 ** min(delivery.attempts - 1, 16), _LONGEST_WAIT_SECONDS

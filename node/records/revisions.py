@@ -10,17 +10,25 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from dicom_io.header import Header
+from dicom_io.summary import format_value
 from node.records.intake import touch_result
 from node.records.outbox import cancel_unsent
-from node.records.tables import Delivery, Output, Result, ResultKind, Revision
+from node.records.tables import Delivery, Output, Result, ResultKind, Review, Revision
 from node.results.record import Record, RecordT, ScanRecord, Stored, VisitRecord
 from node.settings import Destination
+
+WITHDRAWN = "withdrawn"  # a status, beside those of results.json
 
 _SCAN, _VISIT = TypeAdapter(ScanRecord), TypeAdapter(VisitRecord)
 
 
 def add_revision(
-    session: Session, result: Result, record: Record, folder: Path, destinations: Iterable[Destination]
+    session: Session,
+    result: Result,
+    record: Record,
+    folder: Path,
+    destinations: Iterable[Destination],
+    author: str | None = None,
 ) -> None:
     """Record a revision whose files are in `folder`, and put it in the outbox in place of older ones."""
     # The visit's report quotes this result, so it is out of date too.
@@ -35,7 +43,7 @@ def add_revision(
         result_id=result.id,
         number=record.revision.number,
         created_at=time.time(),
-        signed_by=record.revision.signed_by,
+        author=author,
         folder=folder.as_posix(),
         record=to_jsonable_python(record),
         outputs=[
@@ -43,8 +51,13 @@ def add_revision(
         ],
     )
     session.add(revision)
-    session.add_all(Delivery(destination=destination.name, revision=revision) for destination in destinations)
-    if result.kind is ResultKind.SCAN:
+    is_unsigned = not record.revision.is_reviewed
+    session.add_all(
+        Delivery(destination=each.name, revision=revision, is_unsigned=is_unsigned) for each in destinations
+    )
+    result.status = result.reason = None
+    if isinstance(record, ScanRecord):
+        _describe(result, record)
         touch_result(session, result.visit, ResultKind.VISIT, key="")
 
 
@@ -65,9 +78,21 @@ def scans_of_visit(session: Session, visit_id: int, data_dir: Path) -> list[Stor
 
 def headers_of(session: Session, revision: Revision) -> list[Header]:
     """Of each scan whose values the revision holds."""
-    if revision.result.kind is ResultKind.VISIT:
-        return [scan.record.header for scan in scans_of_visit(session, revision.result.visit_id, Path())]
-    return [_SCAN.validate_python(revision.record).header]
+    if revision.result.kind is ResultKind.SCAN:
+        records = [_SCAN.validate_python(revision.record)]
+    else:
+        records = [scan.record for scan in scans_of_visit(session, revision.result.visit_id, Path())]
+    return [each.header for each in records if not each.revision.withdrawal]
+
+
+def _describe(result: Result, record: ScanRecord) -> None:
+    result.title = record.title
+    if record.revision.withdrawal:
+        result.review, result.status, result.headline = Review.REJECTED, WITHDRAWN, ""
+        return
+    result.review = Review.SIGNED if record.revision.signatures else Review.UNSIGNED
+    result.status, result.reason = record.status, record.reason
+    result.headline = "" if record.reason else format_value(record.measurements[0])
 
 
 def _latest(result: Result, data_dir: Path, adapter: TypeAdapter[RecordT]) -> Stored[RecordT] | None:

@@ -1,9 +1,21 @@
-"""input → result → revision → delivery, and visits. Times are seconds since the Unix epoch."""
+"""input → result → revision → delivery; visits; users; the audit trail. Times are Unix seconds."""
 
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import JSON, Double, Enum, ForeignKey, Index, MetaData, Text, UniqueConstraint
+from sqlalchemy import (
+    JSON,
+    Dialect,
+    Double,
+    Enum,
+    ForeignKey,
+    Index,
+    MetaData,
+    Text,
+    TypeDecorator,
+    UniqueConstraint,
+    text,
+)
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 
@@ -12,6 +24,8 @@ class InputState(StrEnum):
     ACCEPTED = "accepted"
     HELD = "held"  # it conflicts with an earlier input, and waits for a person
     REPLACED = "replaced"  # it was damaged, and has been sent again
+    REFILED = "refiled"  # a copy under another patient or UID has taken its place
+    DISCARDED = "discarded"  # it was held, and a person set it aside
 
 
 class ResultKind(StrEnum):
@@ -25,11 +39,38 @@ class ResultState(StrEnum):
     DONE = "done"
 
 
+class Review(StrEnum):
+    UNSIGNED = "unsigned"
+    SIGNED = "signed"
+    REJECTED = "rejected"
+
+
+class Role(StrEnum):
+    VIEWER = "viewer"
+    CLINICIAN = "clinician"
+    ADMINISTRATOR = "administrator"
+
+
 class DeliveryState(StrEnum):
     PENDING = "pending"
     SENT = "sent"
     HELD = "held"  # until `gumline retry`
     CANCELLED = "cancelled"  # by a newer revision
+
+
+class StorableText(TypeDecorator[str]):
+    """Senders' text can hold what PostgreSQL refuses: a NUL, or half a surrogate pair."""
+
+    impl, cache_ok = Text, True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and value.replace("\0", "\\0").encode(errors="backslashreplace").decode()
+
+
+def _with_reason() -> Index:
+    """The few rows that need a person are found without reading the rest."""
+    failed = text("reason IS NOT NULL")
+    return Index(None, "state", "id", sqlite_where=failed, postgresql_where=failed)
 
 
 class Base(DeclarativeBase):
@@ -43,9 +84,10 @@ class Base(DeclarativeBase):
         }
     )
     type_annotation_map = {  # noqa: RUF012
-        str: Text,
+        str: StorableText,
         float: Double,
         dict[str, Any]: JSON(none_as_null=True),
+        list[int]: JSON,
         StrEnum: Enum(StrEnum, native_enum=False, length=16),
     }
 
@@ -56,19 +98,24 @@ class Visit(Base):
     """A patient's study. It is open while one of its results is waiting."""
 
     __tablename__ = "visits"
-    __table_args__ = (UniqueConstraint("study_uid", "issuer", "patient_id"),)
+    __table_args__ = (UniqueConstraint("patient_id", "issuer", "study_uid"),)
 
     study_uid: Mapped[str]
     issuer: Mapped[str]
     patient_id: Mapped[str]
-    last_received_at: Mapped[float]
+    patient_name: Mapped[str] = mapped_column(default="")
+    birth_date: Mapped[str] = mapped_column(default="")  # ISO 8601, or empty
+    taken_on: Mapped[str] = mapped_column(default="")
+    search_text: Mapped[str] = mapped_column(default="")
+    quiet_since: Mapped[float]  # its last image or review
 
 
 class Input(Base):
     """An instance that the node acknowledged."""
 
     __tablename__ = "inputs"
-    __table_args__ = {"sqlite_autoincrement": True}  # noqa: RUF012  # a resend's row is deleted: never reuse its id
+    # A resend's row is deleted, and its id must never be reused.
+    __table_args__ = (_with_reason(), {"sqlite_autoincrement": True})
 
     sop_uid: Mapped[str] = mapped_column(index=True)
     sender: Mapped[str]
@@ -82,6 +129,8 @@ class Input(Base):
     pixels_digest: Mapped[str | None] = mapped_column(index=True)
     manufacturer: Mapped[str] = mapped_column(default="")
     model: Mapped[str] = mapped_column(default="")
+    is_from_pages: Mapped[bool] = mapped_column(default=False)  # uploaded or refiled: no archive has it yet
+    removed_at: Mapped[float | None]  # when retention deleted its file
     result_id: Mapped[int | None] = mapped_column(ForeignKey("results.id"), index=True)
 
     result: Mapped["Result | None"] = relationship(back_populates="inputs")
@@ -91,15 +140,26 @@ class Result(Base):
     """What becomes of an instance, of a series of B-scans, or of a whole visit."""
 
     __tablename__ = "results"
-    __table_args__ = (UniqueConstraint("visit_id", "key"), {"sqlite_autoincrement": True})
+    __table_args__ = (
+        UniqueConstraint("visit_id", "key"),
+        Index(None, "review", "id"),
+        Index(None, "status", "id"),
+        {"sqlite_autoincrement": True},
+    )
 
     visit_id: Mapped[int] = mapped_column(ForeignKey("visits.id"))
     kind: Mapped[ResultKind]
-    key: Mapped[str]  # the instance's or the series' UID; empty for the visit's report
+    key: Mapped[str] = mapped_column(
+        index=True
+    )  # the instance's or the series' UID; empty for the visit's report
     state: Mapped[ResultState] = mapped_column(index=True)
     changes: Mapped[int] = mapped_column(default=0)  # counts up, so that work on stale inputs is noticed
     status: Mapped[str | None]  # as in results.json
     reason: Mapped[str | None]
+    # Of a scan's latest revision, so that a list reads no record.
+    review: Mapped[Review | None]
+    title: Mapped[str] = mapped_column(default="")
+    headline: Mapped[str] = mapped_column(default="")
 
     visit: Mapped[Visit] = relationship()
     inputs: Mapped[list[Input]] = relationship(back_populates="result", order_by=Input.id)
@@ -115,7 +175,7 @@ class Revision(Base):
     result_id: Mapped[int] = mapped_column(ForeignKey("results.id"))
     number: Mapped[int]
     created_at: Mapped[float]
-    signed_by: Mapped[str | None]
+    author: Mapped[str | None]  # the user who corrected, signed or rejected; None for the node
     folder: Mapped[str]  # from the data folder
     record: Mapped[dict[str, Any]] = mapped_column(deferred=True)
 
@@ -140,17 +200,89 @@ class Delivery(Base):
     __table_args__ = (
         UniqueConstraint("input_id", "destination"),
         UniqueConstraint("revision_id", "destination"),
-        Index(None, "destination", "state"),
+        Index(None, "destination", "state", "not_before"),
+        Index(None, "destination", "state", "is_unsigned", "not_before"),
+        _with_reason(),
     )
 
     destination: Mapped[str]
     input_id: Mapped[int | None] = mapped_column(ForeignKey("inputs.id"))
     revision_id: Mapped[int | None] = mapped_column(ForeignKey("revisions.id"))
+    is_unsigned: Mapped[bool] = mapped_column(default=False)  # a revision that nobody signed or rejected
     state: Mapped[DeliveryState] = mapped_column(default=DeliveryState.PENDING)
     attempts: Mapped[int] = mapped_column(default=0)
     not_before: Mapped[float] = mapped_column(default=0.0)
     reason: Mapped[str | None]  # why the last attempt failed
     sent_at: Mapped[float | None]
+    committed_at: Mapped[
+        float | None
+    ]  # when the destination confirmed by Storage Commitment that it keeps it
 
     input: Mapped[Input | None] = relationship()
     revision: Mapped[Revision | None] = relationship()
+
+
+class Process(Base):
+    """A receiver or a worker that shares a PostgreSQL database."""
+
+    __tablename__ = "processes"
+
+    name: Mapped[str] = mapped_column(unique=True)
+    beats: Mapped[int] = mapped_column(default=0)  # counts up while it lives, so no clocks are compared
+    # A receiver's `Traffic`, as of its last beat.
+    quiet_until: Mapped[float | None]
+    open_input_ids: Mapped[list[int]] = mapped_column(default=list)
+
+
+class User(Base):
+    __tablename__ = "users"
+
+    name: Mapped[str] = mapped_column(unique=True)
+    full_name: Mapped[str]  # as signed reports give it
+    role: Mapped[Role]
+    password_hash: Mapped[str | None]  # None once the user is disabled
+
+
+class Login(Base):
+    """A browser's login, or an API token."""
+
+    __tablename__ = "logins"
+
+    digest: Mapped[str] = mapped_column(unique=True)  # of the secret, which only its holder has
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    is_token: Mapped[bool]
+    expires_at: Mapped[float]
+    used_at: Mapped[float]
+
+    user: Mapped[User] = relationship(lazy="joined")
+
+
+class LoginAttempt(Base):
+    """One that has not succeeded."""
+
+    __tablename__ = "login_attempts"
+
+    at: Mapped[float]
+    name_digest: Mapped[str]  # people type passwords as names
+    address: Mapped[str]
+
+
+class Secret(Base):
+    """A random key that the node made for itself."""
+
+    __tablename__ = "secrets"
+
+    name: Mapped[str] = mapped_column(unique=True)
+    value: Mapped[str]
+
+
+class AuditEvent(Base):
+    """The database refuses to change or delete one."""
+
+    __tablename__ = "audit"
+
+    at: Mapped[float]
+    actor: Mapped[str]  # a user, a sender's title, or the node
+    action: Mapped[str]
+    subject: Mapped[str] = mapped_column(index=True)  # by number, as in "result 12"
+    detail: Mapped[str]

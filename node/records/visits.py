@@ -1,12 +1,13 @@
 """When a visit closes."""
 
+import time
 from collections.abc import Collection
 from dataclasses import dataclass
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from node.records.tables import Input, InputState, Result, ResultKind, ResultState, Visit
+from node.records.tables import Input, InputState, Process, Result, ResultKind, ResultState, Visit
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,19 @@ class Traffic:
 
     quiet_until: float  # now, or when the oldest unfinished instance began to arrive
     open_input_ids: Collection[int]  # the last input of each association that is still open
+
+
+def no_traffic() -> Traffic:
+    return Traffic(time.time(), ())
+
+
+def all_traffic(session: Session, own: Traffic) -> Traffic:
+    """With that of the receivers on other machines. Their word is a beat old, which only delays a closing."""
+    others = session.scalars(select(Process).where(Process.quiet_until.is_not(None))).all()
+    return Traffic(
+        min([own.quiet_until, *(each.quiet_until for each in others if each.quiet_until)]),
+        [*own.open_input_ids, *(input_id for each in others for input_id in each.open_input_ids)],
+    )
 
 
 def closing_results(session: Session, traffic: Traffic, quiet_seconds: float) -> list[Result]:
@@ -35,7 +49,7 @@ def closing_results(session: Session, traffic: Traffic, quiet_seconds: float) ->
         .join(Visit)
         .where(
             Result.state == ResultState.WAITING,
-            Visit.last_received_at + quiet_seconds <= quiet_until,
+            Visit.quiet_since + quiet_seconds <= quiet_until,
             Visit.id.not_in(in_transfer),
             Visit.id.not_in(in_analysis),
         )

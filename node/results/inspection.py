@@ -11,7 +11,7 @@ from dicom_io.elements import text
 from dicom_io.errors import InputError, reading
 from dicom_io.files import read_dataset
 from dicom_io.fingerprint import Fingerprint, fingerprint
-from dicom_io.header import Patient, read_patient
+from dicom_io.header import Patient, iso_date, patient_name, read_patient
 from dicom_io.kinds import Kind, kind_of
 from node.profiles import Profile, choose_profile
 from node.results.record import NoResult
@@ -27,6 +27,9 @@ class Inspection:
     series_uid: str = ""
     manufacturer: str = ""
     model: str = ""
+    patient_name: str = ""
+    birth_date: str = ""
+    taken_on: str = ""
 
 
 def profile_of(source: Dataset, profiles: Iterable[Profile], sender: str) -> Profile:
@@ -43,9 +46,17 @@ def inspect_instance(path: Path, profiles: Iterable[Profile], sender: str) -> In
     source = read_dataset(path)
     with reading("The DICOM header"):
         way = route(source, profile_of(source, profiles, sender))
-        keywords = ("StudyInstanceUID", "SeriesInstanceUID", "Manufacturer", "ManufacturerModelName")
         return Inspection(
-            way, fingerprint(source), read_patient(source), *(text(source, each) for each in keywords)
+            way,
+            fingerprint(source),
+            read_patient(source),
+            study_uid=text(source, "StudyInstanceUID"),
+            series_uid=text(source, "SeriesInstanceUID"),
+            manufacturer=text(source, "Manufacturer"),
+            model=text(source, "ManufacturerModelName"),
+            patient_name=patient_name(source),
+            birth_date=iso_date(source, "PatientBirthDate"),
+            taken_on=iso_date(source, "StudyDate"),
         )
 
 

@@ -1,17 +1,19 @@
 """A revision of a result, as it is stored. Every output is made from one of these."""
 
-from dataclasses import dataclass
+import hashlib
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from dicom_io.header import Header
-from dicom_io.outputs import Revision
+from dicom_io.outputs import Edition, Reference, Revision
 from dicom_io.uids import derive_uuid
+from node.profiles import Profile
 from pipelines.findings import Algorithm, Headlined, Measurement, Points, Status
 from pipelines.images import Photo
 from pipelines.plaque.mouth import MouthMean
 from pipelines.registry import PIPELINES
-from pipelines.teeth import Tooth
+from pipelines.teeth import Surface, Tooth
 
 # Files in a revision's folder.
 BUNDLE = "bundle.json"
@@ -22,6 +24,8 @@ WRAPPED_SOURCE = "source.dcm"
 B_SCANS = "b-scans.csv"
 LABELS = "labels.png"
 REPORT = "report.dcm"
+SEGMENTATION = "segmentation.dcm"
+REJECTION_NOTE = "rejection-note.dcm"
 PDF = "visit.pdf"
 
 
@@ -35,12 +39,21 @@ def per_b_scan(details: dict[str, Any]) -> dict[str, list[float | None]]:
 
 
 @dataclass(frozen=True)
+class Corrections:
+    """All that reviewers have changed. A tooth or a surface outranks the image's own."""
+
+    tooth: Tooth | None = None
+    surface: Surface | None = None
+    edits: dict[str, Any] = field(default_factory=dict)  # the pipeline's `Edits`, as JSON; empty for none
+
+
+@dataclass(frozen=True)
 class Record:
     uid: str  # of the result: the same in all its revisions
     revision: Revision
     header: Header
     dicom_files: dict[str, str]  # each file's name and SOP Instance UID, in the order to send them
-    last_report: dict[str, str]  # the UIDs of the newest SR of any revision so far, by keyword
+    issued: tuple[Reference, ...]  # the DICOM objects of every revision so far, oldest first
 
 
 @dataclass(frozen=True)
@@ -53,7 +66,20 @@ class ScanRecord(Record, Headlined):
     dropped: tuple[Measurement, ...]  # in an earlier revision, and not in this one
     caveats: tuple[str, ...]
     details: dict[str, Any]
+    profile: Profile = field(repr=False)  # kept out of the UIDs: its paths differ among machines
+    corrections: Corrections
+    automatic: tuple[Measurement, ...]  # before any correction
+    sources: tuple[Reference, ...] = ()
     summary_outline: Points = ()  # of the main picture, on the summary
+
+    @property
+    def title(self) -> str:
+        title = PIPELINES[self.pipeline].title
+        return f"{title} · {self.header.tooth}" if self.header.tooth else title
+
+    def edition(self, pixels_digest: str = "") -> Edition:
+        digest = hashlib.sha256(repr((self, pixels_digest)).encode()).hexdigest()
+        return Edition(self.header, self.pipeline, self.revision, digest, (self.algorithm,))
 
     @property
     def is_in_visit_report(self) -> bool:
@@ -62,10 +88,11 @@ class ScanRecord(Record, Headlined):
 
     def measurement_uid(self, measurement: Measurement) -> str:
         """Neither a revision nor a new tooth number changes it."""
-        return str(derive_uuid(self.uid, measurement.region.key, measurement.measure.key))
+        return str(derive_uuid(self.uid, *measurement.key))
 
     def tooth_of(self, measurement: Measurement) -> Tooth | None:
-        return self.header.tooth if PIPELINES[self.pipeline].is_of_named_tooth(measurement.region) else None
+        is_named = PIPELINES[self.pipeline].is_of_named_tooth(measurement.region)
+        return measurement.tooth or (self.header.tooth if is_named else None)
 
     def label(self, measurement: Measurement) -> str:
         tooth = self.tooth_of(measurement)

@@ -5,14 +5,26 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from pydicom import Dataset, dcmread
+
 from dicom_io.document import Card, draw_pdf, encode_pdf
-from dicom_io.outputs import Edition, Revision
+from dicom_io.outputs import Edition, Reference, Revision
 from dicom_io.report import encode_report
 from dicom_io.summary import format_value
 from dicom_io.uids import derive_uuid
 from node.fhir.resources import visit_bundle
-from node.results.record import BUNDLE, PDF, PREVIEW, REPORT, ScanRecord, Stored, VisitRecord
-from node.results.writing import photo_group, predecessor, save_objects
+from node.results.record import (
+    BUNDLE,
+    PDF,
+    PREVIEW,
+    REJECTION_NOTE,
+    REPORT,
+    SUMMARY_INSTANCE,
+    ScanRecord,
+    Stored,
+    VisitRecord,
+)
+from node.results.writing import rejection_note, save_objects, summary_group
 from pipelines.findings import Measurement, Status
 from pipelines.plaque.mouth import MouthMean, SurfaceScore, mouth_means
 from pipelines.registry import PIPELINES
@@ -28,38 +40,35 @@ def process_visit(
 ) -> VisitRecord:
     """`scans` are the latest revisions of the results of one patient's study."""
     scans = sorted(scans, key=lambda scan: _order(scan.record))
-    records = [scan.record for scan in scans]
-    header = records[0].header
+    withdrawn = [scan for scan in scans if scan.record.revision.withdrawal]
+    standing, revision = _standing(scans, previous.record.revision if previous else None)
+    records = [scan.record for scan in standing]
+    header = (standing or scans)[0].record.header
     uid = str(derive_uuid("visit", header.patient, header.study_uid))
-    revision = Revision(previous.record.revision.number + 1 if previous else 1)
-    digest = hashlib.sha256(
-        repr((uid, mouth_teeth, [record.dicom_files for record in records])).encode()
-    ).hexdigest()
-    edition = Edition(
-        header, "visit", revision, digest, tuple(dict.fromkeys(each.algorithm for each in records))
-    )
+    contents = (uid, mouth_teeth, [scan.record.dicom_files for scan in scans])
+    digest = hashlib.sha256(repr(contents).encode()).hexdigest()
+    algorithms = tuple(dict.fromkeys(scan.record.algorithm for scan in standing or scans))
+    edition = Edition(header, "visit", revision, digest, algorithms)
 
     objects = {}
     photos = [
-        scan for scan in scans if scan.record.is_in_visit_report and scan.record.status is Status.MEASURED
+        scan for scan in standing if scan.record.is_in_visit_report and scan.record.status is Status.MEASURED
     ]
     means = mouth_means(_surface_scores([photo.record for photo in photos]), mouth_teeth)
-    record = VisitRecord(uid, revision, header, {}, previous.record.last_report if previous else {}, means)
-    if groups := [photo_group(photo) for photo in photos]:
-        algorithms = tuple(dict.fromkeys(group.algorithm for group in groups))
-        sources = [group.photo for group in groups if group.photo]
-        objects[REPORT] = encode_report(
-            replace(edition, subject="plaque", algorithms=algorithms),
-            groups,
-            sources,
-            predecessor(record),
-        )
-    cards = [_card(scan, all_values=len(scans) <= _MAX_CARDS_WITH_ALL_VALUES) for scan in scans]
+    record = VisitRecord(uid, revision, header, {}, previous.record.issued if previous else (), means)
+    # With no photo left, the SR still has to take the place of the one before.
+    if reported := photos or [scan for scan in withdrawn if scan.record.is_in_visit_report]:
+        objects[REPORT] = _encode_photos(edition, reported, record.issued)
+    cards = [_card(scan, all_values=len(standing) <= _MAX_CARDS_WITH_ALL_VALUES) for scan in standing]
     overall = [_describe_mean(mean) for mean in means]
+    if withdrawn:
+        overall.append(f"Results WITHDRAWN: {len(withdrawn)}. Disregard earlier reports of this visit.")
     pdf = draw_pdf(
         edition, overall, cards, list(dict.fromkeys(caveat for each in records for caveat in each.caveats))
     )
     objects["visit.dcm"] = encode_pdf(edition, pdf)
+    if withdrawn and record.issued:
+        objects[REJECTION_NOTE] = rejection_note(edition, record.issued, overall[-1])
 
     folder.mkdir(parents=True, exist_ok=True)
     record = save_objects(record, objects, folder)
@@ -68,12 +77,46 @@ def process_visit(
     return record
 
 
-def _surface_scores(photos: Sequence[ScanRecord]) -> list[SurfaceScore]:
-    """A photo that names its tooth leads with that tooth's BQI."""
-    return [
-        SurfaceScore(str(photo.header.tooth), bqi, photo.details["disclosed"], photo.header.surface)
+def _standing(
+    scans: Sequence[Stored[ScanRecord]], previous: Revision | None
+) -> tuple[list[Stored[ScanRecord]], Revision]:
+    """Once signed, a report takes only signed results, so that no gate can hold back its correction."""
+    revision = previous.following() if previous else Revision()
+    standing = [
+        scan
+        for scan in scans
+        if not scan.record.revision.withdrawal
+        and (scan.record.revision.signatures or not revision.follows_signed)
+    ]
+    if not standing:
+        return [], replace(revision, withdrawal="None of the visit's results stands.")
+    if not all(scan.record.revision.signatures for scan in standing):
+        return standing, revision
+    signatures = sorted(
+        (each for scan in standing for each in scan.record.revision.signatures), key=lambda each: each.at
+    )
+    return standing, replace(revision, signatures=tuple({each.name: each for each in signatures}.values()))
+
+
+def _encode_photos(
+    edition: Edition, photos: Sequence[Stored[ScanRecord]], earlier: Sequence[Reference]
+) -> Dataset:
+    groups = [
+        summary_group(photo.record, dcmread(photo.folder / SUMMARY_INSTANCE, stop_before_pixels=True))
         for photo in photos
-        if photo.header.tooth and (bqi := photo.measurements[0].value) is not None
+    ]
+    algorithms = tuple(dict.fromkeys(group.algorithm for group in groups))
+    sources = [group.photo for group in groups if group.photo]
+    return encode_report(replace(edition, subject="plaque", algorithms=algorithms), groups, sources, earlier)
+
+
+def _surface_scores(photos: Sequence[ScanRecord]) -> list[SurfaceScore]:
+    """Of the tooth that a photo names, and of those that a reviewer numbered."""
+    return [
+        SurfaceScore(str(tooth), bqi, photo.details["disclosed"], photo.header.surface)
+        for photo in photos
+        for tooth, bqi in {photo.tooth_of(each): each.value for each in reversed(photo.measurements)}.items()
+        if tooth and bqi is not None
     ]
 
 

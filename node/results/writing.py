@@ -1,21 +1,26 @@
 """Write a result's DICOM objects, pictures and FHIR Bundle to its folder."""
 
+import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 from pydicom import Dataset, dcmread
 from pydicom.sr.coding import Code
+from pydicom.uid import KeyObjectSelectionDocumentStorage
 
 from dicom_io.codes import MOUTH, tooth_code
-from dicom_io.elements import assign, text
+from dicom_io.elements import text
 from dicom_io.geometry import Geometry
-from dicom_io.outputs import Edition
+from dicom_io.outputs import Edition, Reference, reference_to
 from dicom_io.pictures import encode_key_image, encode_summary
+from dicom_io.rejection import encode_rejection_note
 from dicom_io.report import Group, encode_report
 from dicom_io.segmentation import encode_segmentation
-from dicom_io.summary import draw_summary, format_value, with_label_space
+from dicom_io.summary import draw_summary, format_value, with_heading, with_label_space
 from dicom_io.uids import derive_uid
 from node.fhir.resources import scan_bundle
 from node.results.record import (
@@ -23,10 +28,11 @@ from node.results.record import (
     BUNDLE,
     LABELS,
     PREVIEW,
+    REJECTION_NOTE,
     REPORT,
+    SEGMENTATION,
     SUMMARY,
     SUMMARY_INSTANCE,
-    Record,
     RecordT,
     ScanRecord,
     Stored,
@@ -35,8 +41,6 @@ from node.results.record import (
 from node.tables import write_table
 from pipelines.findings import Findings, Measurement
 from pipelines.registry import PIPELINES
-
-_REFERENCE = ("StudyInstanceUID", "SeriesInstanceUID", "SOPClassUID", "SOPInstanceUID")
 
 
 def write_scan(
@@ -47,27 +51,22 @@ def write_scan(
     geometry: Geometry,
     folder: Path,
 ) -> ScanRecord:
-    pipeline = PIPELINES[record.pipeline]
     folder.mkdir(parents=True, exist_ok=True)
     objects = {}
     if findings.labels is not None and findings.labels.any():
         frames = findings.labels.reshape(-1, *findings.labels.shape[-2:])
-        objects["segmentation.dcm"] = encode_segmentation(
-            edition, sources, geometry, frames, findings.segments, findings.caveats
+        objects[SEGMENTATION] = encode_segmentation(
+            edition,
+            sources,
+            geometry,
+            frames,
+            findings.segments,
+            findings.caveats,
+            is_edited=bool(record.corrections.edits),
         )
-    if record.is_in_visit_report:
-        if findings.labels is not None:
-            Image.fromarray(findings.labels).save(folder / LABELS, compress_level=1)
-    else:
-        groups = _line_groups(record, edition, findings)
-        objects |= {f"key-image-{group.picture.InstanceNumber}.dcm": group.picture for group in groups}
-        if groups:
-            objects[REPORT] = encode_report(edition, groups, sources, predecessor(record))
-
-    title = f"{pipeline.title} · {record.header.tooth}" if record.header.tooth else pipeline.title
-    summary, outline = draw_summary(edition, findings, title)
-    objects[SUMMARY_INSTANCE] = encode_summary(edition, summary)
-    Image.fromarray(summary).save(folder / SUMMARY, compress_level=1)
+    if record.is_in_visit_report and findings.labels is not None:
+        Image.fromarray(findings.labels).save(folder / LABELS, compress_level=1)
+    objects |= _key_images(record, edition, findings)
     if findings.panels:
         Image.fromarray(findings.panels[0].rgb).save(folder / PREVIEW, quality=85)
     if columns := per_b_scan(record.details):
@@ -77,58 +76,118 @@ def write_scan(
             ["b_scan", *columns],
             ((number, *row) for number, row in enumerate(rows, start=1)),
         )
-    (folder / BUNDLE).write_text(scan_bundle(record), encoding="utf-8")
-    return save_objects(replace(record, summary_outline=outline), objects, folder)
+    summary, outline = draw_summary(edition, findings, record.title)
+    references = tuple(map(reference_to, sources)) or record.sources
+    record = replace(record, summary_outline=outline, sources=references)
+    return _write_reports(record, edition, objects, summary, folder)
 
 
-def photo_group(photo: Stored[ScanRecord]) -> Group:
-    """A photo's values, beside its picture on the summary.
+def write_signed(record: ScanRecord, unsigned: Stored[ScanRecord], folder: Path) -> ScanRecord:
+    """A new SR and summary. The segmentation and the key images stay the same objects."""
+    folder.mkdir(parents=True, exist_ok=True)
+    renewed = (REPORT, SUMMARY_INSTANCE, SUMMARY, BUNDLE)
+    for path in unsigned.folder.iterdir():
+        if path.name not in renewed:
+            shutil.copyfile(path, folder / path.name)
+    kept: dict[str, Dataset] = {
+        name: dcmread(folder / name, stop_before_pixels=True)
+        for name in unsigned.record.dicom_files
+        if name not in renewed
+    }
+    with Image.open(unsigned.folder / SUMMARY) as old:
+        summary = with_heading(np.asarray(old), record.title, record.revision)
+    return _write_reports(record, record.edition(), kept, summary, folder)
+
+
+def summary_group(record: ScanRecord, summary: Dataset) -> Group:
+    """Values that have no line, as a photo's, or the reason for none, beside the picture on the summary.
 
     On the photo itself, OHIF puts the whole photo's values off the screen, and each tooth's on its neighbour.
     """
-    record, summary = photo.record, dcmread(photo.folder / SUMMARY_INSTANCE, stop_before_pixels=True)
+    values = [(each, _site(record, each)) for each in record.measurements if each.value is not None]
+    withdrawal = record.revision.withdrawal
+    label = f"{PIPELINES[record.pipeline].title} {record.header.instance_number}"
     return Group(
-        f"{PIPELINES[record.pipeline].title} {record.header.instance_number}",
+        f"WITHDRAWN: {label}" if withdrawal else label,
         derive_uid("tracking", record.uid),
         summary,
         record.summary_outline,
-        [(each, _site(record, each)) for each in record.measurements if each.value is not None],
+        values,
         record.algorithm,
-        record.caveats,
-        record.header.dataset(),
+        (*filter(None, (record.reason, withdrawal)), *record.caveats),
+        record.header.dataset() if values else None,
     )
 
 
-def _line_groups(record: ScanRecord, edition: Edition, findings: Findings) -> list[Group]:
-    """Each value has a picture to itself, or a viewer would write the values over each other."""
-    groups: list[Group] = []
-    for measurement in record.measurements:
-        if mark := measurement.mark:
-            label = record.label(measurement)
-            image = with_label_space(
-                findings.key_images[mark.key_image], f"{label}\n{format_value(measurement)}", record.caveats
-            )
-            picture = encode_key_image(edition, image, index=len(groups) + 1)
-            tracking_uid = derive_uid("tracking", record.measurement_uid(measurement))
-            values = [(measurement, _site(record, measurement))]
-            groups.append(
-                Group(label, tracking_uid, picture, mark.points, values, record.algorithm, record.caveats)
-            )
-    return groups
+def save_objects(record: RecordT, objects: Mapping[str, Dataset], folder: Path) -> RecordT:
+    """Those that are in the folder already are only listed."""
+    for name, dataset in objects.items():
+        if reference_to(dataset) not in record.issued:
+            dataset.save_as(folder / name, enforce_file_format=True)
+    return replace(
+        record,
+        dicom_files={name: text(each, "SOPInstanceUID") for name, each in objects.items()},
+        issued=tuple(dict.fromkeys((*record.issued, *map(reference_to, objects.values())))),
+    )
+
+
+def rejection_note(edition: Edition, issued: Sequence[Reference], reason: str) -> Dataset:
+    rejected = [each for each in issued if each.sop_class != KeyObjectSelectionDocumentStorage]
+    return encode_rejection_note(edition, rejected, reason)
+
+
+def _write_reports(
+    record: ScanRecord,
+    edition: Edition,
+    objects: dict[str, Dataset],
+    summary: NDArray[np.uint8],
+    folder: Path,
+) -> ScanRecord:
+    picture = encode_summary(edition, summary)
+    groups = [_line_group(record, each, objects[name]) for name, each in _marked(record).items()]
+    # Until it is reviewed, a photo is in its visit's SR alone.
+    if not groups and record.revision.is_reviewed:
+        groups = [summary_group(record, picture)]
+    if groups:
+        sources = [each.stand_in(record.header) for each in record.sources]
+        objects[REPORT] = encode_report(edition, groups, sources, record.issued)
+    objects[SUMMARY_INSTANCE] = picture
+    if reason := record.revision.withdrawal:
+        objects[REJECTION_NOTE] = rejection_note(edition, record.issued, reason)
+    Image.fromarray(summary).save(folder / SUMMARY, compress_level=1)
+    (folder / BUNDLE).write_text(scan_bundle(record), encoding="utf-8")
+    return save_objects(record, objects, folder)
+
+
+def _marked(record: ScanRecord) -> dict[str, Measurement]:
+    """By the name of its key image. Each has its own, or a viewer would write values over each other."""
+    marked = (each for each in record.measurements if each.mark)
+    return {f"key-image-{index}.dcm": each for index, each in enumerate(marked, start=1)}
+
+
+def _key_images(record: ScanRecord, edition: Edition, findings: Findings) -> dict[str, Dataset]:
+    pictures = {}
+    for index, (name, measurement) in enumerate(_marked(record).items(), start=1):
+        assert measurement.mark
+        label = f"{record.label(measurement)}\n{format_value(measurement)}"
+        image = with_label_space(findings.key_images[measurement.mark.key_image], label, record.caveats)
+        pictures[name] = encode_key_image(edition, image, index)
+    return pictures
+
+
+def _line_group(record: ScanRecord, measurement: Measurement, picture: Dataset) -> Group:
+    assert measurement.mark
+    return Group(
+        record.label(measurement),
+        derive_uid("tracking", record.measurement_uid(measurement)),
+        picture,
+        measurement.mark.points,
+        [(measurement, _site(record, measurement))],
+        record.algorithm,
+        record.caveats,
+    )
 
 
 def _site(record: ScanRecord, measurement: Measurement) -> Code:
     tooth = record.tooth_of(measurement)
     return tooth_code(tooth) if tooth else MOUTH
-
-
-def predecessor(record: Record) -> Dataset | None:
-    return assign(Dataset(), **record.last_report) if record.last_report else None
-
-
-def save_objects(record: RecordT, objects: Mapping[str, Dataset], folder: Path) -> RecordT:
-    for name, dataset in objects.items():
-        dataset.save_as(folder / name, enforce_file_format=True)
-    if report := objects.get(REPORT):
-        record = replace(record, last_report={keyword: text(report, keyword) for keyword in _REFERENCE})
-    return replace(record, dicom_files={name: text(each, "SOPInstanceUID") for name, each in objects.items()})

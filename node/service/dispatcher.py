@@ -6,13 +6,14 @@ import time
 from collections.abc import Callable
 
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from node.delivery.courier import Courier
-from node.records.database import Database
 from node.records.tables import Input, InputState, Result, ResultState
-from node.records.visits import Traffic, closing_results
+from node.records.visits import Traffic, all_traffic, closing_results
 from node.service import jobs
 from node.service.jobs import Job
+from node.service.parts import Parts
 
 _LOOK_SECONDS = 0.25  # for what time alone makes due; anything else wakes the loop
 _BUSY_LOOK_SECONDS = 0.1  # a job may have ended too late for the last wake
@@ -24,16 +25,9 @@ _log = logging.getLogger(__name__)
 
 
 class Dispatcher:
-    def __init__(
-        self,
-        database: Database,
-        courier: Courier,
-        traffic: Callable[[], Traffic],
-        quiet_seconds: float,
-        changed: threading.Event,
-    ) -> None:
-        self._database, self._courier, self._traffic = database, courier, traffic
-        self._quiet_seconds, self._changed = quiet_seconds, changed
+    def __init__(self, parts: Parts, courier: Courier, traffic: Callable[[], Traffic]) -> None:
+        self._database, self._courier, self._traffic = parts.database, courier, traffic
+        self._quiet_seconds, self._changed = parts.site.quiet_seconds, parts.changed
         self._stopping = threading.Event()
         self._enqueued: set[tuple[Job, str, int]] = set()
         self._next_sweep = 0.0
@@ -61,11 +55,14 @@ class Dispatcher:
 
     def _close_visits(self) -> None:
         with self._database.reading() as session:
-            if not closing_results(session, self._traffic(), self._quiet_seconds):
+            if not self._closing(session):
                 return
         with self._database.writing() as session:
-            for result in closing_results(session, self._traffic(), self._quiet_seconds):
+            for result in self._closing(session):
                 result.state = ResultState.DUE
+
+    def _closing(self, session: Session) -> list[Result]:
+        return closing_results(session, all_traffic(session, self._traffic()), self._quiet_seconds)
 
     def _enqueue_due(self) -> bool:
         """Whether anything is due."""

@@ -1,13 +1,15 @@
 """The job engine, DBOS, behind one thin module. A job is a kind and a key; its state is in the records."""
 
 import logging
-from collections.abc import Callable, Mapping
+import sqlite3
+from collections.abc import Callable, Collection, Mapping
 from enum import StrEnum
 from pathlib import Path
 
 from dbos import DBOS, SetEnqueueOptions, SetWorkflowID
-from sqlalchemy import URL
+from sqlalchemy import URL, Engine, create_engine, event
 
+from node.records.database import Database
 from node.worker import WorkerStoppedError
 
 
@@ -28,14 +30,13 @@ _handlers: dict[Job, Callable[[str], None]] = {}  # DBOS is one to a process, an
 _log = logging.getLogger(__name__)
 
 
-def start(data_dir: Path, handlers: Handlers) -> None:
+def start(database: Database, process_name: str, scratch: Path, handlers: Handlers) -> None:
     _handlers.update(handlers)
     DBOS(
         config={
             "name": "gumline",
-            "system_database_url": URL.create(
-                "sqlite", database=str(data_dir / "jobs.sqlite")
-            ).render_as_string(),
+            "system_database_engine": database.engine if database.is_shared else _own_queue(scratch),
+            "executor_id": process_name,
             # By default this is a hash of the code, and any upgrade would strand the jobs in flight.
             "application_version": "1",
             "log_level": "WARNING",
@@ -66,10 +67,36 @@ def wake(job: Job) -> None:
     DBOS.wake_queue(job.value)
 
 
+def take_over(living: Callable[[], Collection[str]]) -> None:
+    """Queue again the jobs of processes that are gone. A process is known before it takes a job."""
+    running = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
+    if gone := {each.executor_id for each in running if each.executor_id} - set(living()):
+        _log.warning("Taking over the jobs of %s", ", ".join(sorted(gone)))
+        DBOS.recover_workflows(sorted(gone))
+
+
 def forget_finished() -> None:
     """This keeps the history small, and lets a job that failed be enqueued again."""
     finished = DBOS.list_workflows(status=_FINISHED, load_input=False, load_output=False, limit=10_000)
     DBOS.delete_workflows([each.workflow_id for each in finished])
+
+
+def _own_queue(scratch: Path) -> Engine:
+    """A lone process fills its queue from the records at each start, so the queue need not survive."""
+    engine = create_engine(URL.create("sqlite", database=str(scratch / "jobs.sqlite")), max_overflow=-1)
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _record: object) -> None:
+        connection.isolation_level = "IMMEDIATE"  # as DBOS sets up its own connections
+        for pragma in (
+            "busy_timeout = 30000",
+            "foreign_keys = ON",
+            "journal_mode = WAL",
+            "synchronous = OFF",
+        ):
+            connection.execute(f"PRAGMA {pragma}")
+
+    return engine
 
 
 @DBOS.workflow(name="job")

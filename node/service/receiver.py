@@ -4,7 +4,6 @@ import logging
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass
 from ipaddress import ip_address
 from pathlib import Path
@@ -18,11 +17,9 @@ from pynetdicom.sop_class import Verification
 from sqlalchemy.exc import SQLAlchemyError
 
 from node.associations import new_entity, receive_to_disk, tune_socket
-from node.records.database import Database
-from node.records.tables import Input
+from node.records.arrivals import record_arrival
 from node.records.visits import Traffic
-from node.service.storage import Storage
-from node.settings import Site
+from node.service.parts import Parts
 
 MAX_ASSOCIATIONS = 64
 
@@ -41,12 +38,11 @@ class _Transfer:
 
 
 class Receiver:
-    def __init__(
-        self, site: Site, database: Database, storage: Storage, on_change: Callable[[], None]
-    ) -> None:
-        self._site, self._database, self._storage, self._on_change = site, database, storage, on_change
+    def __init__(self, parts: Parts) -> None:
+        self._site, self._database, self._storage = parts.site, parts.database, parts.storage
+        self._on_change = parts.changed.set
         self._transfers: dict[Association, _Transfer] = {}
-        self._entity = new_entity(site.dicom.ae_title)
+        self._entity = new_entity(parts.site.dicom.ae_title)
         self._entity.add_supported_context(Verification)
         self._entity.acse_timeout = 5
         # pynetdicom counts bare connections, such as health checks, so `_on_request` does the counting.
@@ -114,18 +110,11 @@ class Receiver:
 
     def _on_store(self, event: Event) -> int:
         transfer, now = self._transfers.get(event.assoc, _Transfer()), time.time()
+        sop_uid, sender = str(event.request.AffectedSOPInstanceUID), event.assoc.requestor.ae_title.strip()
         try:
-            if not self._storage.has_room():
-                raise OSError("the disk is nearly full")
-            received = Input(
-                sop_uid=str(event.request.AffectedSOPInstanceUID),
-                sender=event.assoc.requestor.ae_title.strip(),
-                path=self._storage.keep_original(event.dataset_path).as_posix(),
-                began_at=transfer.began_at or now,
-                received_at=now,
-            )
+            path = self._storage.keep_original(event.dataset_path)
             with self._database.writing() as session:
-                session.add(received)
+                received = record_arrival(session, path, sop_uid, sender, transfer.began_at or now)
         except (OSError, SQLAlchemyError) as error:
             _log.error("Could not store an instance: %s", error)
             return _OUT_OF_RESOURCES

@@ -1,8 +1,9 @@
-"""Start the node's parts in order, and stop them in reverse."""
+"""Start a process's parts in order, and stop them in reverse."""
 
 import os
-import threading
-from collections.abc import Iterator
+import socket
+import uuid
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 from filelock import FileLock, Timeout
@@ -12,63 +13,99 @@ from node.delivery.courier import Courier
 from node.profiles import check_files
 from node.records.database import Database
 from node.records.migrations import migrate
+from node.records.visits import Traffic, no_traffic
 from node.results import inspection, scan
 from node.service import jobs
 from node.service.dispatcher import Dispatcher
 from node.service.jobs import Job
+from node.service.parts import Parts
+from node.service.presence import BEAT_SECONDS, Presence
 from node.service.receiver import Receiver
+from node.service.repeating import repeating
 from node.service.storage import Storage
-from node.service.web import serving, web_app
+from node.service.web import serving
 from node.service.work import Work
 from node.settings import DicomListener, Site, WebListener
+from node.web.app import web_app
 from node.worker import Worker
 
 
 @contextmanager
-def running_node(site: Site) -> Iterator[Database]:
-    if not site.sources:
+def running_node(site: Site, *, listens: bool = True, works: bool = True) -> Iterator[Parts]:
+    """It `listens` for DICOM and HTTP, and `works` on jobs. On SQLite, one process does both."""
+    _check(site, listens=listens, works=works)
+    name = f"{socket.gethostname()}-{uuid.uuid4().hex[:8]}"
+    with ExitStack() as stack:
+        stack.callback(os.umask, os.umask(0o077))  # patient data is for the node's user alone
+        stack.enter_context(_data_folder(site))
+        parts = Parts(site, Database(site), Storage(site.data_dir, name))
+        stack.callback(parts.database.engine.dispose)
+        migrate(parts.database)
+        receiver = Receiver(parts) if listens else None
+
+        living: Callable[[], list[str]] = list
+        if site.database:
+            presence = Presence(
+                parts.database, name, site.database.takeover_seconds, receiver.traffic if receiver else None
+            )
+            presence.beat()
+            stack.callback(presence.leave)
+            stack.enter_context(repeating("heartbeat", presence.beat, BEAT_SECONDS))
+            living = presence.living
+        parts.storage.clear_incoming(living)
+
+        if works:
+            _start_jobs(stack, parts, name, receiver.traffic if receiver else no_traffic)
+        if site.database:
+
+            def take_over() -> None:
+                parts.storage.clear_incoming(living)
+                if works:
+                    jobs.take_over(living)
+
+            stack.enter_context(repeating("takeover", take_over, BEAT_SECONDS))
+        if receiver:
+            with _listening("dicom", site.dicom):
+                receiver.start()
+            stack.callback(receiver.stop)
+            with _listening("web", site.web):
+                stack.enter_context(
+                    serving(stack.enter_context(web_app(parts)), site.web.host, site.web.port, site.web.tls)
+                )
+        yield parts
+
+
+def _check(site: Site, *, listens: bool, works: bool) -> None:
+    if listens and not site.sources:
         raise InputError(
             "The site file lists no [[sources]], so the node would accept nothing: add the scanner."
         )
+    if not site.database and not (listens and works):
+        raise InputError("Separate receivers and workers need PostgreSQL: add [database] to the site file.")
     check_files(site.profiles)
-    with ExitStack() as parts:
-        parts.callback(os.umask, os.umask(0o077))  # patient data is for the node's user alone
-        storage = parts.enter_context(_own_data_folder(site))
-        database = Database(site.data_dir)
-        parts.callback(database.engine.dispose)
-        migrate(database)
 
-        changed = threading.Event()
-        # Two workers, so that originals are forwarded while analyses queue.
-        analyst, reader = Worker(scan.warm_up), Worker(inspection.warm_up)
-        work, courier = (
-            Work(site, database, storage, reader, analyst, changed.set),
-            Courier(site, database, reader),
-        )
-        for stop in (jobs.stop, analyst.stop, reader.stop, courier.stop):
-            parts.callback(stop)
-        jobs.start(
-            site.data_dir, {Job.ADMIT: work.admit, Job.ANALYSE: work.analyse, Job.DELIVER: courier.deliver}
-        )
 
-        receiver = Receiver(site, database, storage, changed.set)
-        dispatcher = Dispatcher(database, courier, receiver.traffic, site.quiet_seconds, changed)
-        dispatcher.start()
-        parts.callback(dispatcher.stop)
-        with _listening("dicom", site.dicom):
-            receiver.start()
-        parts.callback(receiver.stop)
-        with _listening("web", site.web):
-            parts.enter_context(serving(web_app(storage), site.web.host, site.web.port))
-        yield database
+def _start_jobs(stack: ExitStack, parts: Parts, name: str, traffic: Callable[[], Traffic]) -> None:
+    # Two workers, so that originals are forwarded while analyses queue.
+    analyst, reader = Worker(scan.warm_up), Worker(inspection.warm_up)
+    work, courier = Work(parts, reader, analyst), Courier(parts.site, parts.database, reader)
+    for stop in (jobs.stop, analyst.stop, reader.stop, courier.stop):
+        stack.callback(stop)
+    handlers = {Job.ADMIT: work.admit, Job.ANALYSE: work.analyse, Job.DELIVER: courier.deliver}
+    jobs.start(parts.database, name, parts.storage.incoming, handlers)
+    dispatcher = Dispatcher(parts, courier, traffic)
+    dispatcher.start()
+    stack.callback(dispatcher.stop)
 
 
 @contextmanager
-def _own_data_folder(site: Site) -> Iterator[Storage]:
+def _data_folder(site: Site) -> Iterator[None]:
+    """On SQLite, it is one process's alone."""
     lock = FileLock(site.data_dir / "serve.lock", blocking=False)
     try:
         site.data_dir.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
+        if not site.database:
+            lock.acquire()
     except Timeout as error:
         raise InputError(
             f"Another node is using {site.data_dir}: stop it, or choose another data_dir."
@@ -76,9 +113,7 @@ def _own_data_folder(site: Site) -> Iterator[Storage]:
     except OSError as error:
         raise InputError(f"The data folder {site.data_dir} cannot be written: {error.strerror}.") from error
     try:
-        storage = Storage(site.data_dir)
-        storage.clear_incoming()
-        yield storage
+        yield
     finally:
         lock.release()
 

@@ -1,8 +1,10 @@
 """The data folder. A file is on the disk before any row names it."""
 
+import errno
 import os
 import shutil
 import uuid
+from collections.abc import Callable, Collection
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -10,22 +12,26 @@ RESERVE_BYTES = 512 * 2**20  # for results and the database; below it, nothing m
 
 
 class Storage:
-    def __init__(self, data_dir: Path) -> None:
+    def __init__(self, data_dir: Path, process_name: str) -> None:
         self.root = data_dir
-        self.incoming = (
-            data_dir / "incoming"
-        )  # on the same file system as the originals, so that a move is atomic
+        # On the same file system as the originals, so that a move is atomic.
+        self.incoming = data_dir / "incoming" / process_name
 
-    def clear_incoming(self) -> None:
-        """What is here was never acknowledged."""
-        shutil.rmtree(self.incoming, ignore_errors=True)
-        self.incoming.mkdir()
+    def clear_incoming(self, living: Callable[[], Collection[str]]) -> None:
+        """What a dead process left was never acknowledged. A process is known before it has a folder."""
+        self.incoming.mkdir(parents=True, exist_ok=True)
+        folders, spared = list(self.incoming.parent.iterdir()), {self.incoming.name, *living()}
+        for folder in folders:
+            if folder.name not in spared:
+                shutil.rmtree(folder, ignore_errors=True)
 
     def has_room(self) -> bool:
         return shutil.disk_usage(self.root).free > RESERVE_BYTES
 
     def keep_original(self, arrived: Path) -> Path:
         """Its name is the node's own: a sender's UID is not to be trusted in a path."""
+        if not self.has_room():
+            raise OSError(errno.ENOSPC, "The data folder's disk is nearly full")
         relative = Path("originals", f"{datetime.now(UTC):%Y-%m-%d}", f"{uuid.uuid4()}.dcm")
         _sync(arrived)
         self._make_folder(relative.parent)
@@ -34,11 +40,13 @@ class Storage:
         return relative
 
     def new_revision_folder(self, result_id: int, number: int) -> Path:
-        """Anything in it is from an attempt that was never recorded, and so never sent."""
-        relative = Path("results", str(result_id // 1000), f"{result_id}-{number}")
-        shutil.rmtree(self.root / relative, ignore_errors=True)
+        """Each attempt has its own, since two people or two workers may try the same revision."""
+        relative = Path("results", str(result_id // 1000), f"{result_id}-{number}-{uuid.uuid4().hex[:8]}")
         self._make_folder(relative.parent)
         return relative
+
+    def discard_folder(self, relative: Path) -> None:
+        shutil.rmtree(self.root / relative, ignore_errors=True)
 
     def sync_folder(self, relative: Path) -> None:
         folder = self.root / relative

@@ -1,4 +1,4 @@
-"""The web port."""
+"""An HTTP server in a thread."""
 
 import socket
 import threading
@@ -7,31 +7,26 @@ from contextlib import contextmanager
 
 import uvicorn
 from fastapi import FastAPI
-from fastapi.responses import PlainTextResponse
 
-from node.service.storage import Storage
-
-
-def web_app(storage: Storage) -> FastAPI:
-    app = FastAPI(openapi_url=None)
-
-    @app.get("/healthz")
-    def health() -> PlainTextResponse:
-        if not storage.has_room():
-            return PlainTextResponse("The data folder's disk is nearly full.\n", 503)
-        return PlainTextResponse("ok\n")
-
-    return app
+from node.settings import Certificate
 
 
 @contextmanager
-def serving(app: FastAPI, host: str, port: int) -> Iterator[int]:
+def serving(app: FastAPI, host: str, port: int, tls: Certificate | None = None) -> Iterator[int]:
     """Serve from a thread, and give the port. The socket is listening when the block starts."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     with socket.create_server((host, port), family=family) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
         server = uvicorn.Server(
-            uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=5)
+            uvicorn.Config(
+                app,
+                log_config=None,
+                access_log=False,
+                timeout_graceful_shutdown=5,
+                ssl_certfile=tls and tls.certificate_file,
+                ssl_keyfile=tls and tls.key_file,
+                ssl_keyfile_password=tls.key_password.read() if tls and tls.key_password else None,
+            )
         )
         thread = threading.Thread(target=server.run, args=([listener],), name="web", daemon=True)
         thread.start()

@@ -11,15 +11,13 @@ from sqlalchemy.orm import Session
 from dicom_io.errors import InputError
 from node.profiles import choose_profile
 from node.records import intake
-from node.records.database import Database
 from node.records.revisions import add_revision, latest_scan, latest_visit, scans_of_visit
 from node.records.tables import Input, InputState, Result, ResultKind, ResultState
 from node.results.inspection import inspect_instance, unreadable
-from node.results.record import NoResult, Record, ScanRecord
+from node.results.record import NoResult, Record
 from node.results.scan import process_scan, without_result
 from node.results.visit import process_visit
-from node.service.storage import Storage
-from node.settings import Site
+from node.service.parts import Parts
 from node.worker import Worker, WorkerStoppedError
 from pipelines.findings import Status
 
@@ -27,17 +25,9 @@ _log = logging.getLogger(__name__)
 
 
 class Work:
-    def __init__(
-        self,
-        site: Site,
-        database: Database,
-        storage: Storage,
-        reader: Worker,
-        analyst: Worker,
-        on_change: Callable[[], None],
-    ) -> None:
-        self._site, self._database, self._storage = site, database, storage
-        self._reader, self._analyst, self._on_change = reader, analyst, on_change
+    def __init__(self, parts: Parts, reader: Worker, analyst: Worker) -> None:
+        self._site, self._database, self._storage = parts.site, parts.database, parts.storage
+        self._reader, self._analyst, self._on_change = reader, analyst, parts.changed.set
 
     def admit(self, key: str) -> None:
         with self._showing_faults(Input, key):
@@ -72,7 +62,9 @@ class Work:
             inspection = unreadable(path, error)
 
         with self._database.writing() as session:
-            received = session.get_one(Input, received.id)
+            received = session.get(Input, received.id)
+            if received is None or received.state is not InputState.RECEIVED:  # another worker was quicker
+                return
             if is_resend := intake.is_resend(session, received, inspection):
                 session.delete(received)
             else:
@@ -80,7 +72,7 @@ class Work:
         if is_resend:
             path.unlink()
             _log.info("Input %d is a resend, and changes nothing", received.id)
-        elif received.state is InputState.HELD:
+        elif received.reason:
             _log.warning("Input %d is held. %s", received.id, received.reason)
         elif isinstance(inspection.route, NoResult):
             _log.info("Result %d: %s", received.result_id, inspection.route.status)
@@ -98,20 +90,25 @@ class Work:
                 if result.kind is ResultKind.SCAN
                 else self._visit_maker(session, result)
             )
-        made = make(self._storage.root / folder)
+        try:
+            made = make(self._storage.root / folder)
+        except BaseException:
+            self._storage.discard_folder(folder)
+            raise
         if isinstance(made, Record):
             self._storage.sync_folder(folder)
 
         with self._database.writing() as session:
-            result = session.get_one(Result, result.id)
-            if result.changes != changes:  # a late image came: the visit's closing makes it due again
+            result = session.get(Result, result.id)
+            # Another worker was quicker, or a late image came and the visit's closing makes it due again.
+            if result is None or result.state is not ResultState.DUE or result.changes != changes:
+                self._storage.discard_folder(folder)
                 return
             result.state = ResultState.DONE
-            result.status, result.reason = (
-                (made.status, made.reason) if isinstance(made, ScanRecord | NoResult) else (None, None)
-            )
             if isinstance(made, Record):
                 add_revision(session, result, made, folder, self._site.destinations)
+            else:
+                result.status, result.reason = made.status, made.reason
         _log.info("Result %d: %s", result.id, result.status or "the visit's report")
         self._on_change()
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 from dicom_io.header import read_header
 from dicom_io.outputs import Revision
 from node.fhir.resources import scan_bundle, visit_bundle
-from node.results.record import Record, ScanRecord
+from node.profiles import DEFAULT_PROFILE
+from node.results.record import Corrections, Record, ScanRecord
 from node.settings import FhirDestination
 from pipelines.findings import Algorithm, Concept, Measure, Measurement
 from pipelines.teeth import Tooth
@@ -33,13 +34,16 @@ def record(number, values):
         Revision(number),
         header,
         {},
-        {},
+        (),
         "periodontal",
         Algorithm("Test", "1"),
         kept,
         tuple(parts[len(kept) :]),
         (),
         {},
+        DEFAULT_PROFILE,
+        Corrections(),
+        kept,
     )
 
 

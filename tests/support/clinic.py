@@ -10,11 +10,13 @@ from node.delivery.courier import Courier
 from node.demo.ehr import Ehr
 from node.demo.pacs import running_pacs
 from node.demo.tour import demo_patient, write_site_file
+from node.records.arrivals import record_arrival
 from node.records.database import Database
 from node.records.migrations import migrate
 from node.records.overview import read_overview
 from node.records.tables import Input, InputState, Result, ResultState
 from node.records.visits import Traffic, closing_results
+from node.service.parts import Parts
 from node.service.storage import Storage
 from node.service.web import serving
 from node.service.work import Work
@@ -34,14 +36,14 @@ class Clinic:
     def __init__(self, folder, ehr, site):
         self.folder, self.ehr = folder, ehr
         site.data_dir.mkdir()
-        self.storage, self.database = Storage(site.data_dir), Database(site.data_dir)
-        self.storage.clear_incoming()
+        self.storage, self.database = Storage(site.data_dir, "test"), Database(site)
+        self.storage.clear_incoming(list)
         migrate(self.database)
         self.restart(site)
 
     def restart(self, site):
-        self.site = site
-        self.work = Work(site, self.database, self.storage, InlineWorker(), InlineWorker(), lambda: None)
+        self.site, self.parts = site, Parts(site, self.database, self.storage)
+        self.work = Work(self.parts, InlineWorker(), InlineWorker())
         self.courier = Courier(site, self.database, InlineWorker())
 
     def change_destination(self, name, **settings):
@@ -55,9 +57,9 @@ class Clinic:
             self.receive_file(save(dataset, self.storage.incoming / "new"), dataset.SOPInstanceUID, sender)
 
     def receive_file(self, path, sop_uid, sender="SCANNER"):
-        kept, now = self.storage.keep_original(path).as_posix(), time.time()
+        kept = self.storage.keep_original(path)
         with self.database.writing() as session:
-            session.add(Input(sop_uid=sop_uid, sender=sender, path=kept, began_at=now, received_at=now))
+            record_arrival(session, kept, sop_uid, sender, time.time())
 
     def rows(self, table, *conditions):
         with self.database.reading() as session:

@@ -59,7 +59,7 @@ class Node:
 
     def __init__(self, site_file):
         self.site_file, self.site, self.log = site_file, load_site(site_file), site_file.with_name("node.log")
-        self.database = Database(self.site.data_dir)
+        self.database = Database(self.site)
 
     def running(self):
         health = f"http://127.0.0.1:{self.site.web.port}/healthz"

@@ -9,12 +9,11 @@ from node.records.database import Database
 
 
 def migrate(database: Database) -> None:
+    database.has_tables()  # for its plain error, where the server cannot be reached
     with database.writing() as session:
         config = Config(attributes={"connection": session.connection()})
         config.set_main_option("script_location", "node.records:migrations")
         try:
             command.upgrade(config, "head")
         except CommandError as error:
-            raise InputError(
-                "The data folder was written by a newer Gumline: install that version."
-            ) from error
+            raise InputError("The records were written by a newer Gumline: install that version.") from error

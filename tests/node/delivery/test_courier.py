@@ -6,12 +6,11 @@ import pytest
 from fastapi import FastAPI, Response
 from pydicom import dcmread, uid
 from pynetdicom import AE, evt
-from sqlalchemy import update
 
 from dicom_io.elements import assign
 from node.delivery.dicom import probe
 from node.records.outbox import retry_deliveries
-from node.records.tables import Delivery, Revision
+from node.records.tables import Delivery
 from node.service.web import serving
 from tests.support import datasets as forms
 from tests.support.datasets import not_ours, photo_dataset
@@ -52,11 +51,6 @@ def test_the_gate_keeps_unsigned_results_from_a_reviewed_destination(clinic):
     assert [outbox.awaiting_sign_off for outbox in overview.outboxes.values()] == [2, 2]
     assert [each.Modality for each in clinic.in_pacs()] == ["XC"]
     assert not clinic.ehr.find("Observation")
-
-    with clinic.database.writing() as session:
-        session.execute(update(Revision).where(Revision.id == 1).values(signed_by="A clinician"))
-    assert [outbox.awaiting_sign_off for outbox in clinic.finish().outboxes.values()] == [1, 1]
-    assert clinic.ehr.find("Observation")
 
 
 @pytest.mark.parametrize(

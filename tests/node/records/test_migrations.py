@@ -7,10 +7,11 @@ from dicom_io.errors import InputError
 from node.records.database import Database
 from node.records.migrations import migrate
 from node.records.tables import Base
+from node.settings import Site
 
 
 def test_the_migrations_make_the_tables_that_the_code_uses(tmp_path):
-    database = Database(tmp_path)
+    database = Database(Site(data_dir=tmp_path))
     migrate(database)
     migrate(database)
     with database.engine.connect() as connection:
@@ -18,7 +19,7 @@ def test_the_migrations_make_the_tables_that_the_code_uses(tmp_path):
 
 
 def test_a_newer_data_folder_is_refused(tmp_path):
-    database = Database(tmp_path)
+    database = Database(Site(data_dir=tmp_path))
     migrate(database)
     with database.writing() as session:
         session.execute(text("UPDATE alembic_version SET version_num = '9999'"))

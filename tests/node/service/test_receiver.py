@@ -1,6 +1,7 @@
 import socket
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 
 import pytest
 from pydicom import dcmread, uid
@@ -19,9 +20,7 @@ from tests.support.processes import wait_for
 @pytest.fixture
 def receiver(clinic):
     sources = (Source(ae_title="SCANNER"), Source(ae_title="ELSEWHERE", address="127.0.0.9"))
-    listening = Receiver(
-        clinic.site.model_copy(update={"sources": sources}), clinic.database, clinic.storage, lambda: None
-    )
+    listening = Receiver(replace(clinic.parts, site=clinic.site.model_copy(update={"sources": sources})))
     listening.start()
     yield listening
     listening.stop()

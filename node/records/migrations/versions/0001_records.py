@@ -1,4 +1,4 @@
-"""Visits, inputs, results, revisions, outputs and deliveries."""
+"""The first schema."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -9,16 +9,83 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "audit",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("detail", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_audit")),
+    )
+    op.create_index(op.f("ix_audit_subject"), "audit", ["subject"])
+    op.create_table(
+        "login_attempts",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("name_digest", sa.Text(), nullable=False),
+        sa.Column("address", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_login_attempts")),
+    )
+    op.create_table(
+        "processes",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("beats", sa.Integer(), nullable=False),
+        sa.Column("quiet_until", sa.Double(), nullable=True),
+        sa.Column("open_input_ids", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_processes")),
+        sa.UniqueConstraint("name", name=op.f("uq_processes_name")),
+    )
+    op.create_table(
+        "secrets",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("value", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_secrets")),
+        sa.UniqueConstraint("name", name=op.f("uq_secrets_name")),
+    )
+    op.create_table(
+        "users",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("full_name", sa.Text(), nullable=False),
+        sa.Column(
+            "role",
+            sa.Enum("VIEWER", "CLINICIAN", "ADMINISTRATOR", name="role", native_enum=False, length=16),
+            nullable=False,
+        ),
+        sa.Column("password_hash", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_users")),
+        sa.UniqueConstraint("name", name=op.f("uq_users_name")),
+    )
+    op.create_table(
         "visits",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("study_uid", sa.Text(), nullable=False),
         sa.Column("issuer", sa.Text(), nullable=False),
         sa.Column("patient_id", sa.Text(), nullable=False),
-        sa.Column("last_received_at", sa.Double(), nullable=False),
+        sa.Column("patient_name", sa.Text(), nullable=False),
+        sa.Column("birth_date", sa.Text(), nullable=False),
+        sa.Column("taken_on", sa.Text(), nullable=False),
+        sa.Column("search_text", sa.Text(), nullable=False),
+        sa.Column("quiet_since", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_visits")),
         sa.UniqueConstraint(
-            "study_uid", "issuer", "patient_id", name=op.f("uq_visits_study_uid_issuer_patient_id")
+            "patient_id", "issuer", "study_uid", name=op.f("uq_visits_patient_id_issuer_study_uid")
         ),
+    )
+    op.create_table(
+        "logins",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("user_id", sa.Integer(), nullable=False),
+        sa.Column("is_token", sa.Boolean(), nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.Column("used_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_logins_user_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_logins")),
+        sa.UniqueConstraint("digest", name=op.f("uq_logins_digest")),
     )
     op.create_table(
         "results",
@@ -36,12 +103,22 @@ def upgrade() -> None:
         sa.Column("changes", sa.Integer(), nullable=False),
         sa.Column("status", sa.Text(), nullable=True),
         sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column(
+            "review",
+            sa.Enum("UNSIGNED", "SIGNED", "REJECTED", name="review", native_enum=False, length=16),
+            nullable=True,
+        ),
+        sa.Column("title", sa.Text(), nullable=False),
+        sa.Column("headline", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["visit_id"], ["visits.id"], name=op.f("fk_results_visit_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_results")),
         sa.UniqueConstraint("visit_id", "key", name=op.f("uq_results_visit_id_key")),
         sqlite_autoincrement=True,
     )
-    op.create_index(op.f("ix_results_state"), "results", ["state"], unique=False)
+    op.create_index(op.f("ix_results_key"), "results", ["key"])
+    op.create_index(op.f("ix_results_review_id"), "results", ["review", "id"])
+    op.create_index(op.f("ix_results_state"), "results", ["state"])
+    op.create_index(op.f("ix_results_status_id"), "results", ["status", "id"])
     op.create_table(
         "inputs",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -53,7 +130,15 @@ def upgrade() -> None:
         sa.Column(
             "state",
             sa.Enum(
-                "RECEIVED", "ACCEPTED", "HELD", "REPLACED", name="inputstate", native_enum=False, length=16
+                "RECEIVED",
+                "ACCEPTED",
+                "HELD",
+                "REPLACED",
+                "REFILED",
+                "DISCARDED",
+                name="inputstate",
+                native_enum=False,
+                length=16,
             ),
             nullable=False,
         ),
@@ -63,22 +148,31 @@ def upgrade() -> None:
         sa.Column("pixels_digest", sa.Text(), nullable=True),
         sa.Column("manufacturer", sa.Text(), nullable=False),
         sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("is_from_pages", sa.Boolean(), nullable=False),
+        sa.Column("removed_at", sa.Double(), nullable=True),
         sa.Column("result_id", sa.Integer(), nullable=True),
         sa.ForeignKeyConstraint(["result_id"], ["results.id"], name=op.f("fk_inputs_result_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_inputs")),
         sqlite_autoincrement=True,
     )
-    op.create_index(op.f("ix_inputs_pixels_digest"), "inputs", ["pixels_digest"], unique=False)
-    op.create_index(op.f("ix_inputs_result_id"), "inputs", ["result_id"], unique=False)
-    op.create_index(op.f("ix_inputs_sop_uid"), "inputs", ["sop_uid"], unique=False)
-    op.create_index(op.f("ix_inputs_state"), "inputs", ["state"], unique=False)
+    op.create_index(op.f("ix_inputs_pixels_digest"), "inputs", ["pixels_digest"])
+    op.create_index(op.f("ix_inputs_result_id"), "inputs", ["result_id"])
+    op.create_index(op.f("ix_inputs_sop_uid"), "inputs", ["sop_uid"])
+    op.create_index(op.f("ix_inputs_state"), "inputs", ["state"])
+    op.create_index(
+        op.f("ix_inputs_state_id"),
+        "inputs",
+        ["state", "id"],
+        sqlite_where=sa.text("reason IS NOT NULL"),
+        postgresql_where=sa.text("reason IS NOT NULL"),
+    )
     op.create_table(
         "revisions",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("result_id", sa.Integer(), nullable=False),
         sa.Column("number", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
-        sa.Column("signed_by", sa.Text(), nullable=True),
+        sa.Column("author", sa.Text(), nullable=True),
         sa.Column("folder", sa.Text(), nullable=False),
         sa.Column("record", sa.JSON(none_as_null=True), nullable=False),
         sa.ForeignKeyConstraint(["result_id"], ["results.id"], name=op.f("fk_revisions_result_id")),
@@ -91,6 +185,7 @@ def upgrade() -> None:
         sa.Column("destination", sa.Text(), nullable=False),
         sa.Column("input_id", sa.Integer(), nullable=True),
         sa.Column("revision_id", sa.Integer(), nullable=True),
+        sa.Column("is_unsigned", sa.Boolean(), nullable=False),
         sa.Column(
             "state",
             sa.Enum(
@@ -102,6 +197,7 @@ def upgrade() -> None:
         sa.Column("not_before", sa.Double(), nullable=False),
         sa.Column("reason", sa.Text(), nullable=True),
         sa.Column("sent_at", sa.Double(), nullable=True),
+        sa.Column("committed_at", sa.Double(), nullable=True),
         sa.ForeignKeyConstraint(["input_id"], ["inputs.id"], name=op.f("fk_deliveries_input_id")),
         sa.ForeignKeyConstraint(["revision_id"], ["revisions.id"], name=op.f("fk_deliveries_revision_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_deliveries")),
@@ -109,7 +205,21 @@ def upgrade() -> None:
         sa.UniqueConstraint("revision_id", "destination", name=op.f("uq_deliveries_revision_id_destination")),
     )
     op.create_index(
-        op.f("ix_deliveries_destination_state"), "deliveries", ["destination", "state"], unique=False
+        op.f("ix_deliveries_destination_state_is_unsigned_not_before"),
+        "deliveries",
+        ["destination", "state", "is_unsigned", "not_before"],
+    )
+    op.create_index(
+        op.f("ix_deliveries_destination_state_not_before"),
+        "deliveries",
+        ["destination", "state", "not_before"],
+    )
+    op.create_index(
+        op.f("ix_deliveries_state_id"),
+        "deliveries",
+        ["state", "id"],
+        sqlite_where=sa.text("reason IS NOT NULL"),
+        postgresql_where=sa.text("reason IS NOT NULL"),
     )
     op.create_table(
         "outputs",
@@ -120,5 +230,25 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["revision_id"], ["revisions.id"], name=op.f("fk_outputs_revision_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_outputs")),
     )
-    op.create_index(op.f("ix_outputs_revision_id"), "outputs", ["revision_id"], unique=False)
-    op.create_index(op.f("ix_outputs_sop_uid"), "outputs", ["sop_uid"], unique=False)
+    op.create_index(op.f("ix_outputs_revision_id"), "outputs", ["revision_id"])
+    op.create_index(op.f("ix_outputs_sop_uid"), "outputs", ["sop_uid"])
+    _keep_audit_append_only()
+
+
+def _keep_audit_append_only() -> None:
+    refusal = "'The audit trail is append-only.'"
+    if op.get_bind().dialect.name == "sqlite":
+        for verb in ("update", "delete"):
+            op.execute(
+                f"CREATE TRIGGER audit_no_{verb} BEFORE {verb} ON audit "
+                f"BEGIN SELECT RAISE(ABORT, {refusal}); END"
+            )
+        return
+    op.execute(
+        "CREATE FUNCTION refuse_audit_change() RETURNS trigger LANGUAGE plpgsql "
+        f"AS $$ BEGIN RAISE EXCEPTION {refusal}; END $$"
+    )
+    op.execute(
+        "CREATE TRIGGER audit_append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON audit "
+        "EXECUTE FUNCTION refuse_audit_change()"
+    )

@@ -1,0 +1,5 @@
+"""`gumline fetch`."""
+
+
+def fetch() -> None:
+    raise NotImplementedError

@@ -1,0 +1,51 @@
+"""A reviewer's revision of a result: corrected, signed or withdrawn."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from dicom_io.errors import InputError
+from dicom_io.outputs import Signature
+from node.results.loading import load_scan
+from node.results.record import PREVIEW, Corrections, NoResult, ScanRecord, Stored
+from node.results.scan import analyse_scan, without_result
+from node.results.writing import write_signed
+from pipelines.findings import Status
+
+WITHDRAWN = "WITHDRAWN: disregard every earlier value of this result."
+
+
+def correct(
+    paths: Sequence[Path],
+    corrections: Corrections,
+    signature: Signature | None,
+    folder: Path,
+    previous: Stored[ScanRecord],
+) -> ScanRecord:
+    """With the profile that the result was made with, whatever the site file says now."""
+    scan = load_scan(paths, previous.record.profile, corrections)
+    revision = previous.record.revision.following(signatures=(signature,) if signature else ())
+    made = (
+        scan
+        if isinstance(scan, NoResult)
+        else analyse_scan(scan, corrections, revision, folder, previous).result
+    )
+    if isinstance(made, NoResult):
+        raise InputError(made.reason)
+    return made
+
+
+def sign(signature: Signature, folder: Path, previous: Stored[ScanRecord]) -> ScanRecord:
+    """Nothing is analysed again, so the values signed are the values shown."""
+    revision = previous.record.revision.following(signatures=(signature,))
+    return write_signed(replace(previous.record, revision=revision, dicom_files={}), previous, folder)
+
+
+def withdraw(reason: str, folder: Path, previous: Stored[ScanRecord]) -> ScanRecord:
+    revision = previous.record.revision.following(withdrawal=reason)
+    record = without_result(NoResult(Status.NOT_MEASURED, WITHDRAWN), folder, previous, revision).result
+    assert isinstance(record, ScanRecord)
+    if (previous.folder / PREVIEW).exists():
+        shutil.copyfile(previous.folder / PREVIEW, folder / PREVIEW)
+    return record

@@ -1,0 +1,1 @@
+"""The web port: review pages, the JSON API behind them, and health."""
