@@ -1,5 +1,6 @@
 """A warm process for work on pixels: a crash or a hang there costs one input, never the caller."""
 
+import errno
 import logging
 import multiprocessing
 import os
@@ -7,10 +8,10 @@ import signal
 import threading
 import warnings
 from collections.abc import Callable
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import CancelledError, Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from dicom_io.errors import InputError
 
@@ -43,16 +44,19 @@ class Worker:
             for _ in range(_TRIES):
                 if self._stopped:
                     raise WorkerStoppedError
+                self._await_warmth()
                 try:
                     return self._pool.submit(function, *args, **kwargs).result(self._time_limit_seconds)
                 except (BrokenProcessPool, TimeoutError):
-                    self._kill()
-                    if self._stopped:
-                        raise WorkerStoppedError from None
-                    self._start()
-                except (InputError, OSError, MemoryError):
+                    self._restart()
+                except MemoryError:
+                    self._restart()  # a fresh process has the most room
+                    raise
+                except (InputError, OSError):
                     raise
                 except Exception as error:
+                    if self._stopped:  # the pool was shut under the call
+                        raise WorkerStoppedError from None
                     _log.debug("The worker failed", exc_info=True)  # the text may quote patient data
                     raise InputError(
                         f"Gumline failed on this input ({type(error).__name__}: {error}): please report it."
@@ -65,14 +69,28 @@ class Worker:
         self._stopped = True
         self._kill()
 
+    def _await_warmth(self) -> None:
+        """A process that dies before it has seen the input says nothing about the input."""
+        for _ in range(_TRIES):
+            with suppress(TimeoutError, CancelledError):
+                if not isinstance(self._warm.exception(TIME_LIMIT_SECONDS), BrokenProcessPool):
+                    return
+            self._restart()
+        raise OSError(errno.ECHILD, "The analysis process dies as it starts: check the machine's memory")
+
+    def _restart(self) -> None:
+        self._kill()
+        if self._stopped:
+            raise WorkerStoppedError from None
+        self._start()
+
     def _start(self) -> None:
         self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _prepare_process)
         self._pid: Future[int] = self._pool.submit(os.getpid)
-        if self._warm_up:
-            self._pool.submit(self._warm_up)
+        self._warm: Future[Any] = self._pool.submit(self._warm_up) if self._warm_up else self._pid
 
     def _kill(self) -> None:
-        with suppress(BrokenProcessPool, ProcessLookupError):
+        with suppress(BrokenProcessPool, CancelledError, ProcessLookupError):
             pid = self._pid.result()
             if pid in (child.pid for child in multiprocessing.active_children()):
                 os.kill(pid, signal.SIGKILL)

@@ -12,7 +12,7 @@ from dicom_io.errors import InputError
 from node.commands.console import DEFAULT_SITE_FILE, SiteFile, console
 
 if TYPE_CHECKING:
-    from node.records.overview import Overview
+    from node.records.overview import ListedInput, Overview
 
 
 def check(config: SiteFile = DEFAULT_SITE_FILE) -> None:
@@ -53,24 +53,33 @@ def retry(
         int | None,
         typer.Option("--input", metavar="N", help="Redo what has no number in this input's visit."),
     ] = None,
+    restored: Annotated[
+        bool, typer.Option("--restored", help="Send what a restore held: all, or that of --input's visit.")
+    ] = False,
 ) -> None:
     """Try held and failing deliveries again now, or with --input an analysis."""
     from node.records import audit
     from node.records.database import open_existing
     from node.records.intake import analyse_again
     from node.records.outbox import retry_deliveries
+    from node.records.restored import release
     from node.settings import load_site
 
     site = load_site(config)
     if destination and destination not in (each.name for each in site.destinations):
         raise InputError(f"{config} has no destination named '{destination}'.")
+    if destination and (restored or input_id is not None):
+        raise InputError("--destination goes with neither --input nor --restored.")
     with open_existing(site).writing() as session:
-        count = (
-            retry_deliveries(session, destination) if input_id is None else analyse_again(session, input_id)
-        )
+        if restored:
+            kind, count = "Deliveries", release(session, input_id)
+        elif input_id is None:
+            kind, count = "Deliveries", retry_deliveries(session, destination)
+        else:
+            kind, count = "Analyses", analyse_again(session, input_id)
         subject = f"input {input_id}" if input_id else f"destination {destination or '(all)'}"
-        audit.add(session, audit.command_line_user(), "retried", subject)
-    console().print(f"{'Deliveries' if input_id is None else 'Analyses'} to be tried again: {count}.")
+        audit.add(session, audit.command_line_user(), "released" if restored else "retried", subject)
+    console().print(f"{kind} to be tried again: {count}.")
 
 
 def send(
@@ -98,6 +107,7 @@ def describe_overview(overview: "Overview") -> list[str]:
     lines = [
         f"Received: {overview.received}. In progress: {overview.in_progress}. Results: {results or 'none'}."
     ]
+    lines += [_describe_processes(overview.processes), *_describe_signing(overview)]
     for name, outbox in overview.outboxes.items():
         lines.append(
             f"To {name}: {outbox.sent} sent, {outbox.pending} pending, "
@@ -106,13 +116,36 @@ def describe_overview(overview: "Overview") -> list[str]:
         lines += [f"  {count} × {reason}" for reason, count in outbox.problems.items()]
     for title, inputs in (
         ("Held inputs", overview.held_inputs),
+        ("Visits held by a restore (see `gumline retry --restored`)", overview.restored_visits),
         ("Latest without a number", overview.latest_unmeasured),
     ):
         lines += [f"{title}:"] if inputs else []
         for each in inputs:
-            when = datetime.fromtimestamp(each.received_at, UTC).astimezone()
-            lines.append(
-                f"  Input {each.input_id} from {each.sender}, {when:%Y-%m-%d %H:%M}, "
-                f"{each.status.replace('_', ' ')}: {each.reason}"
-            )
+            lines.append(f"  {_describe_input(each)}, {each.status.replace('_', ' ')}: {each.reason}")
     return lines
+
+
+def _describe_processes(names: list[str]) -> str:
+    from node.records.processes import RECEIVER, WORKER, role_of
+
+    lacks = {
+        frozenset(): "No process is running.",
+        frozenset({RECEIVER}): "No worker is running.",
+        frozenset({WORKER}): "No receiver is running.",
+    }.get(frozenset(map(role_of, names)))
+    return " ".join(filter(None, (names and f"Running: {', '.join(names)}.", lacks)))
+
+
+def _describe_signing(overview: "Overview") -> list[str]:
+    if not overview.oldest_unsigned:
+        return []
+    nobody = "Nobody can sign: add a clinician with `gumline users`."
+    return [
+        f"Unsigned: {overview.unsigned}. Oldest: {_describe_input(overview.oldest_unsigned)}. "
+        + (f"Clinicians who can sign: {overview.signers}." if overview.signers else nobody)
+    ]
+
+
+def _describe_input(listed: "ListedInput") -> str:
+    when = datetime.fromtimestamp(listed.received_at, UTC).astimezone()
+    return f"Input {listed.input_id} from {listed.sender}, {when:%Y-%m-%d %H:%M}"

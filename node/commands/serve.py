@@ -1,17 +1,19 @@
 """`gumline serve`, `worker` and `init`."""
 
 import logging
+import os
 import signal
 import threading
-import warnings
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from dicom_io.errors import InputError
 from node.commands.console import DEFAULT_SITE_FILE, SiteFile, console
+
+_STOP_SECONDS = 20
 
 _log = logging.getLogger(__name__)
 
@@ -36,7 +38,7 @@ def _run(config: Path, *, listens: bool, works: bool) -> None:
 
     site = load_site(config)
     stopping = stop_requested()
-    start_logging(logging.INFO)
+    start_logging(logging.INFO, site.log_format)
 
     from node.service.running import running_node
 
@@ -47,6 +49,15 @@ def _run(config: Path, *, listens: bool, works: bool) -> None:
             _log.info("Taking jobs")
         stopping.wait()
         _log.info("Stopping; unfinished work resumes at the next start")
+        deadline = threading.Timer(_STOP_SECONDS, _stop_now)
+        deadline.daemon = True
+        deadline.start()
+
+
+def _stop_now() -> None:
+    """Every job is safe to cut off, so a peer or a database that hangs need not hold up a stop."""
+    _log.warning("Stopping without waiting any longer for a peer or the database")
+    os._exit(0)
 
 
 def init(folder: Annotated[Path, typer.Argument(file_okay=False, metavar="[DIR]")] = Path()) -> None:
@@ -68,10 +79,7 @@ def stop_requested() -> threading.Event:
     return stopping
 
 
-def start_logging(level: int) -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
-    logging.getLogger("node").setLevel(level)
-    # These libraries quote the values that they dislike, patients' names among them.
-    warnings.simplefilter("ignore")
-    for library in ("pydicom", "pynetdicom", "highdicom"):
-        logging.getLogger(library).setLevel(logging.CRITICAL)
+def start_logging(level: int, log_format: Literal["text", "json"] = "text") -> None:
+    from node import logs
+
+    logs.start_logging(level, log_format)

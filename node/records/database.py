@@ -1,15 +1,18 @@
 """The database: SQLite in the data folder, or PostgreSQL for several machines."""
 
 import sqlite3
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, func, inspect, make_url, select
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import TimeoutError as DatabaseTimeoutError
 from sqlalchemy.orm import Session
 
 from dicom_io.errors import InputError
+from node.records import upkeep_tables  # noqa: F401 (it completes the tables' metadata)
 from node.settings import DatabaseServer, Site
 
 FILE_NAME = "gumline.sqlite"
@@ -19,32 +22,42 @@ _WAIT_SECONDS = 60
 
 
 class Database:
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: Site, process_name: str = "gumline", file_name: str = FILE_NAME) -> None:
+        # Threads queue here, and not each on a connection: that would leave none for the heartbeat.
+        self._turn = threading.Lock()
         self.is_shared = site.database is not None
         self._reader: Engine
         if site.database:
-            self.engine = self._writer = _postgresql(site.database)
+            self.engine = self._writer = _postgresql(site.database, process_name)
             self._reader = self.engine.execution_options(isolation_level="REPEATABLE READ")
         else:
-            self.engine = self._reader = _sqlite(site.data_dir / FILE_NAME)
+            self.engine = self._reader = _sqlite(site.data_dir / file_name)
             self._writer = self.engine.execution_options(begin="BEGIN IMMEDIATE")
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
         """A transaction that has the write lock from its start, so that what it reads stays true."""
-        with Session(self._writer, expire_on_commit=False) as session, session.begin():
-            if self.is_shared:
-                session.execute(select(func.pg_advisory_xact_lock(_WRITE_LOCK)))
-            yield session
+        if not self._turn.acquire(timeout=_WAIT_SECONDS):
+            raise DatabaseTimeoutError("The database is busy.")
+        try:
+            with Session(self._writer, expire_on_commit=False) as session, session.begin():
+                if self.is_shared:
+                    session.execute(select(func.pg_advisory_xact_lock(_WRITE_LOCK)))
+                yield session
+        finally:
+            self._turn.release()
 
     def reading(self) -> Session:
         """It sees the records as they were at its first query."""
         return Session(self._reader)
 
+    def close(self) -> None:
+        self.engine.dispose()
+
     def has_tables(self) -> bool:
         try:
             return inspect(self.engine).has_table("alembic_version")
-        except OperationalError as error:
+        except DBAPIError as error:
             cause = " ".join(str(error.orig).split())
             raise InputError(f"The database cannot be opened ({cause}): check the site file.") from error
 
@@ -55,15 +68,21 @@ def open_existing(site: Site) -> Database:
     raise InputError(f"No node has run in {site.data_dir} yet: start one with `gumline serve`.")
 
 
-def _postgresql(server: DatabaseServer) -> Engine:
+def _postgresql(server: DatabaseServer, process_name: str) -> Engine:
     password = server.password.read() if server.password else None
     return create_engine(
         make_url(server.url).set(drivername="postgresql+psycopg", password=password),
         connect_args={
             "connect_timeout": 10,
             "tcp_user_timeout": 1000 * _WAIT_SECONDS,
+            "application_name": process_name,
+            # Each end notices within a minute that the other's machine is gone.
+            "keepalives_idle": 30,
+            "keepalives_interval": 10,
+            "keepalives_count": 3,
+            "options": "-c tcp_keepalives_idle=30 -c tcp_keepalives_interval=10 -c tcp_keepalives_count=3 "
             # A machine that freezes must not keep the write lock.
-            "options": f"-c idle_in_transaction_session_timeout={_WAIT_SECONDS}s",
+            f"-c idle_in_transaction_session_timeout={_WAIT_SECONDS}s",
         },
         max_overflow=15,
         pool_pre_ping=True,

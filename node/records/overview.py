@@ -6,6 +6,8 @@ from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from node.records.outbox import IS_UNSENT, is_released
+from node.records.processes import live_processes
+from node.records.restored import IS_IN_DOUBT
 from node.records.tables import (
     Base,
     Delivery,
@@ -15,6 +17,10 @@ from node.records.tables import (
     Result,
     ResultKind,
     ResultState,
+    Review,
+    Revision,
+    Role,
+    User,
 )
 from node.settings import Destination, Site
 
@@ -28,10 +34,11 @@ class Outbox:
     awaiting_sign_off: int
     held: int
     problems: dict[str, int]  # each reason, and how many deliveries it stops
+    pending_since: float | None = None  # when the oldest pending one was made
 
 
 @dataclass(frozen=True)
-class Unmeasured:
+class ListedInput:
     input_id: int
     sender: str
     received_at: float
@@ -46,8 +53,14 @@ class Overview:
     in_progress: int  # inputs and results, open visits' reports among them
     results: dict[str, int]  # by status
     outboxes: dict[str, Outbox]
-    held_inputs: list[Unmeasured]
-    latest_unmeasured: list[Unmeasured]
+    held_inputs: list[ListedInput]
+    latest_unmeasured: list[ListedInput]
+    unsigned: int
+    oldest_unsigned: ListedInput | None
+    signers: int
+    held_by_restore: int  # deliveries
+    restored_visits: list[ListedInput]  # an input of each visit that has any of those
+    processes: list[str]
 
     @property
     def is_idle(self) -> bool:
@@ -58,6 +71,8 @@ def read_overview(session: Session, site: Site) -> Overview:
     by_status = select(Result.status, func.count()).where(Result.status.is_not(None)).group_by(Result.status)
     held = select(Input).where(Input.reason.is_not(None)).order_by(Input.id)
     unmeasured = select(Result).where(Result.reason.is_not(None)).order_by(Result.id.desc()).limit(_LISTED)
+    is_unsigned = Result.review == Review.UNSIGNED
+    oldest = session.scalar(select(Result).where(is_unsigned).order_by(Result.id).limit(1))
     return Overview(
         received=_count(session, Input),
         in_progress=_count(session, Input, Input.state == InputState.RECEIVED)
@@ -70,7 +85,26 @@ def read_overview(session: Session, site: Site) -> Overview:
             _listed(_first_input(session, each), each.status or each.state, each.reason)
             for each in session.scalars(unmeasured)
         ],
+        unsigned=_count(session, Result, is_unsigned),
+        oldest_unsigned=_listed(_first_input(session, oldest), oldest.review, oldest.title)
+        if oldest
+        else None,
+        signers=_count(session, User, User.role == Role.CLINICIAN, User.password_hash.is_not(None)),
+        held_by_restore=_count(session, Delivery, IS_IN_DOUBT),
+        restored_visits=_restored_visits(session),
+        processes=live_processes(session, site),
     )
+
+
+def _restored_visits(session: Session) -> list[ListedInput]:
+    visits = select(Result.visit_id).join(Revision).join(Delivery).where(IS_IN_DOUBT)
+    firsts = (
+        select(func.min(Input.id)).join(Result).where(Result.visit_id.in_(visits)).group_by(Result.visit_id)
+    )
+    return [
+        _listed(each, DeliveryState.HELD, "A newer revision may have gone after the backup.")
+        for each in session.scalars(select(Input).where(Input.id.in_(firsts)).order_by(Input.id))
+    ]
 
 
 def _outbox(session: Session, destination: Destination) -> Outbox:
@@ -87,12 +121,17 @@ def _outbox(session: Session, destination: Destination) -> Outbox:
         .group_by(Delivery.reason)
         .order_by(func.count().desc())
     )
+    made_at = func.coalesce(Revision.created_at, Input.received_at)
+    oldest = (
+        select(func.min(made_at)).select_from(Delivery).outerjoin(Revision).outerjoin(Input, Delivery.input)
+    )
     return Outbox(
         sent=_count(session, Delivery, here, Delivery.state == DeliveryState.SENT),
         pending=_count(session, Delivery, *pending, is_released(destination)),
         awaiting_sign_off=_count(session, Delivery, *pending, ~is_released(destination)),
         held=_count(session, Delivery, here, Delivery.state == DeliveryState.HELD),
         problems={str(reason): count for reason, count in session.execute(reasons.limit(_LISTED))},
+        pending_since=session.scalar(oldest.where(*pending, is_released(destination))),
     )
 
 
@@ -110,8 +149,8 @@ def _first_input(session: Session, result: Result) -> Input:
     return session.scalars(select(Input).join(Result).where(own).order_by(Input.id).limit(1)).one()
 
 
-def _listed(received: Input, status: str | None, reason: str | None) -> Unmeasured:
-    return Unmeasured(
+def _listed(received: Input, status: str | None, reason: str | None) -> ListedInput:
+    return ListedInput(
         received.id, received.sender, received.received_at, received.path, status or "", reason or ""
     )
 

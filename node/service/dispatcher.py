@@ -9,6 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from node.delivery.courier import Courier
+from node.records.attempts import resting_ids
 from node.records.tables import Input, InputState, Result, ResultState
 from node.records.visits import Traffic, all_traffic, closing_results
 from node.service import jobs
@@ -18,7 +19,7 @@ from node.service.parts import Parts
 _LOOK_SECONDS = 0.25  # for what time alone makes due; anything else wakes the loop
 _BUSY_LOOK_SECONDS = 0.1  # a job may have ended too late for the last wake
 _REST_SECONDS = 0.02  # between rounds, so that a burst of instances is not slowed by a round for each
-_SWEEP_SECONDS = 30
+_SWEEP_SECONDS = 10
 _QUEUED_AHEAD = 64
 
 _log = logging.getLogger(__name__)
@@ -72,10 +73,14 @@ class Dispatcher:
             self._next_sweep = time.monotonic() + _SWEEP_SECONDS
         received = (
             select(Input.id)
-            .where(Input.state == InputState.RECEIVED)
+            .where(Input.state == InputState.RECEIVED, Input.id.not_in(resting_ids(Input)))
             .order_by(Input.reason.is_not(None), Input.id)
         )
-        results = select(Result.id, Result.changes).where(Result.state == ResultState.DUE).order_by(Result.id)
+        results = (
+            select(Result.id, Result.changes)
+            .where(Result.state == ResultState.DUE, Result.id.not_in(resting_ids(Result)))
+            .order_by(Result.id)
+        )
         with self._database.reading() as session:
             due = [(Job.ADMIT, str(key), 0) for key in session.scalars(received.limit(_QUEUED_AHEAD))]
             due += [

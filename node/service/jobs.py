@@ -24,6 +24,7 @@ class Job(StrEnum):
 Handlers = Mapping[Job, Callable[[str], None]]
 
 _AT_ONCE = {Job.ADMIT: 1, Job.ANALYSE: 1, Job.DELIVER: None}  # deliveries: one job for each destination
+_PHRASES = {Job.ADMIT: "admit input", Job.ANALYSE: "make result", Job.DELIVER: "deliver to"}
 _FINISHED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 
 _handlers: dict[Job, Callable[[str], None]] = {}  # DBOS is one to a process, and finds workflows by name
@@ -39,6 +40,7 @@ def start(database: Database, process_name: str, scratch: Path, handlers: Handle
             "executor_id": process_name,
             # By default this is a hash of the code, and any upgrade would strand the jobs in flight.
             "application_version": "1",
+            "use_listen_notify": False,  # no job waits for a message, so it would only hold a connection
             "log_level": "WARNING",
         }
     )
@@ -111,4 +113,4 @@ def _step(job: str, key: str) -> None:
     except WorkerStoppedError:
         pass
     except Exception:  # its row is still due, so the dispatcher enqueues it again
-        _log.exception("The job to %s %s failed, and will be tried again", job, key)
+        _log.exception("The job to %s %s failed, and will be tried again", _PHRASES[Job(job)], key)

@@ -1,8 +1,10 @@
 """A process's heartbeat in a shared database, and its watch on the others'."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
-from sqlalchemy import delete, select
+from sqlalchemy import ColumnElement, delete, select
+from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
 from node.records.database import Database
@@ -33,17 +35,18 @@ class Presence:
             session.add(own)
             seen = [(each.name, each.beats) for each in everyone.values()]
         self._unchanged = {key: self._unchanged.get(key, -1) + 1 for key in seen}
-        for (name, _), missed in self._unchanged.items():
+        for (name, beats), missed in self._unchanged.items():
             if missed >= self._missed_beats:
-                self._forget(name)
+                self._forget(Process.name == name, Process.beats == beats)
 
     def living(self) -> list[str]:
         with self._database.reading() as session:
             return list(session.scalars(select(Process.name)))
 
     def leave(self) -> None:
-        self._forget(self._name)
+        with suppress(SQLAlchemyError):  # then the others notice its silence
+            self._forget(Process.name == self._name)
 
-    def _forget(self, name: str) -> None:
+    def _forget(self, *which: ColumnElement[bool]) -> None:
         with self._database.engine.begin() as connection:
-            connection.execute(delete(Process).where(Process.name == name))
+            connection.execute(delete(Process).where(*which))

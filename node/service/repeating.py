@@ -14,11 +14,15 @@ def repeating(name: str, duty: Callable[[], object], every_seconds: float) -> It
     stopping = threading.Event()
 
     def run() -> None:
+        is_failing = False
         while not stopping.is_set():
             try:
                 duty()
+                is_failing = False
             except Exception:
-                _log.exception("The %s failed, and will be tried again", name)
+                if not is_failing or every_seconds >= 60:  # an outage must not fill the log
+                    _log.exception("The %s failed, and will be tried again", name)
+                is_failing = True
             stopping.wait(every_seconds)
 
     thread = threading.Thread(target=run, name=name, daemon=True)

@@ -1,28 +1,25 @@
 """Start a process's parts in order, and stop them in reverse."""
 
-import os
-import socket
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-
-from filelock import FileLock, Timeout
 
 from dicom_io.errors import InputError
 from node.delivery.courier import Courier
 from node.profiles import check_files
 from node.records.database import Database
-from node.records.migrations import migrate
+from node.records.processes import new_process_name
 from node.records.visits import Traffic, no_traffic
 from node.results import inspection, scan
 from node.service import jobs
+from node.service.backups import prepare_records
 from node.service.dispatcher import Dispatcher
 from node.service.jobs import Job
 from node.service.parts import Parts
 from node.service.presence import BEAT_SECONDS, Presence
 from node.service.receiver import Receiver
 from node.service.repeating import repeating
-from node.service.storage import Storage
+from node.service.storage import Storage, data_folder
+from node.service.tidying import tidying
 from node.service.web import serving
 from node.service.work import Work
 from node.settings import DicomListener, Site, WebListener
@@ -34,13 +31,12 @@ from node.worker import Worker
 def running_node(site: Site, *, listens: bool = True, works: bool = True) -> Iterator[Parts]:
     """It `listens` for DICOM and HTTP, and `works` on jobs. On SQLite, one process does both."""
     _check(site, listens=listens, works=works)
-    name = f"{socket.gethostname()}-{uuid.uuid4().hex[:8]}"
+    name = new_process_name(listens=listens, works=works)
     with ExitStack() as stack:
-        stack.callback(os.umask, os.umask(0o077))  # patient data is for the node's user alone
-        stack.enter_context(_data_folder(site))
-        parts = Parts(site, Database(site), Storage(site.data_dir, name))
-        stack.callback(parts.database.engine.dispose)
-        migrate(parts.database)
+        stack.enter_context(data_folder(site))
+        parts = Parts(site, Database(site, name), Storage(site.data_dir, name))
+        stack.callback(parts.database.close)
+        prepare_records(site, parts.database)
         receiver = Receiver(parts) if listens else None
 
         living: Callable[[], list[str]] = list
@@ -56,6 +52,7 @@ def running_node(site: Site, *, listens: bool = True, works: bool = True) -> Ite
 
         if works:
             _start_jobs(stack, parts, name, receiver.traffic if receiver else no_traffic)
+            stack.enter_context(tidying(parts))
         if site.database:
 
             def take_over() -> None:
@@ -96,26 +93,6 @@ def _start_jobs(stack: ExitStack, parts: Parts, name: str, traffic: Callable[[],
     dispatcher = Dispatcher(parts, courier, traffic)
     dispatcher.start()
     stack.callback(dispatcher.stop)
-
-
-@contextmanager
-def _data_folder(site: Site) -> Iterator[None]:
-    """On SQLite, it is one process's alone."""
-    lock = FileLock(site.data_dir / "serve.lock", blocking=False)
-    try:
-        site.data_dir.mkdir(parents=True, exist_ok=True)
-        if not site.database:
-            lock.acquire()
-    except Timeout as error:
-        raise InputError(
-            f"Another node is using {site.data_dir}: stop it, or choose another data_dir."
-        ) from error
-    except OSError as error:
-        raise InputError(f"The data folder {site.data_dir} cannot be written: {error.strerror}.") from error
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 @contextmanager

@@ -4,16 +4,24 @@ import errno
 import os
 import shutil
 import uuid
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
+from filelock import BaseFileLock, FileLock, Timeout
+
+from dicom_io.errors import InputError
+from node.records.processes import LOCK_FILE
+from node.settings import Site
+
+ORIGINALS, RESULTS = "originals", "results"
 RESERVE_BYTES = 512 * 2**20  # for results and the database; below it, nothing more is accepted
 
 
 class Storage:
     def __init__(self, data_dir: Path, process_name: str) -> None:
-        self.root = data_dir
+        self.root, self.process_name = data_dir, process_name
         # On the same file system as the originals, so that a move is atomic.
         self.incoming = data_dir / "incoming" / process_name
 
@@ -32,16 +40,16 @@ class Storage:
         """Its name is the node's own: a sender's UID is not to be trusted in a path."""
         if not self.has_room():
             raise OSError(errno.ENOSPC, "The data folder's disk is nearly full")
-        relative = Path("originals", f"{datetime.now(UTC):%Y-%m-%d}", f"{uuid.uuid4()}.dcm")
-        _sync(arrived)
+        relative = Path(ORIGINALS, f"{datetime.now(UTC):%Y-%m-%d}", f"{uuid.uuid4()}.dcm")
+        sync(arrived)
         self._make_folder(relative.parent)
         arrived.rename(self.root / relative)
-        _sync(self.root / relative.parent)
+        sync(self.root / relative.parent)
         return relative
 
     def new_revision_folder(self, result_id: int, number: int) -> Path:
         """Each attempt has its own, since two people or two workers may try the same revision."""
-        relative = Path("results", str(result_id // 1000), f"{result_id}-{number}-{uuid.uuid4().hex[:8]}")
+        relative = Path(RESULTS, str(result_id // 1000), f"{result_id}-{number}-{uuid.uuid4().hex[:8]}")
         self._make_folder(relative.parent)
         return relative
 
@@ -51,16 +59,54 @@ class Storage:
     def sync_folder(self, relative: Path) -> None:
         folder = self.root / relative
         for path in (*folder.iterdir(), folder, folder.parent):
-            _sync(path)
+            sync(path)
 
     def _make_folder(self, relative: Path) -> None:
         if not (self.root / relative).is_dir():
             (self.root / relative).mkdir(parents=True, exist_ok=True)
             for parent in relative.parents:
-                _sync(self.root / parent)
+                sync(self.root / parent)
 
 
-def _sync(path: Path) -> None:
+@contextmanager
+def private_files() -> Iterator[None]:
+    """Patient data is for the node's user alone."""
+    before = os.umask(0o077)
+    try:
+        yield
+    finally:
+        os.umask(before)
+
+
+@contextmanager
+def data_folder(site: Site) -> Iterator[None]:
+    """On SQLite, it is one process's alone."""
+    lock = FileLock(site.data_dir / LOCK_FILE, timeout=0.5)  # `gumline status` holds it for an instant
+    with private_files():
+        try:
+            site.data_dir.mkdir(parents=True, exist_ok=True)
+            if not site.database:
+                lock.acquire()
+        except Timeout as error:
+            raise InputError(
+                f"Another node is using {site.data_dir}: stop it, or choose another data_dir."
+            ) from error
+        except OSError as error:
+            raise InputError(
+                f"The data folder {site.data_dir} cannot be written: {error.strerror}."
+            ) from error
+        try:
+            yield
+        finally:
+            lock.release()
+
+
+def deletion_lock(data_dir: Path) -> BaseFileLock:
+    """Held while files are deleted, and by a backup so that none are."""
+    return FileLock(data_dir / "deletion.lock")
+
+
+def sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

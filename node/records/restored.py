@@ -1,0 +1,121 @@
+"""Records that came from a backup do not know what the node did after it was taken.
+
+Any of their results may have been corrected, signed or withdrawn since, and that revision sent. So:
+
+- Nothing that rests on a restored result is sent until a clinician revises it, or an operator releases it.
+- Each result is carried over to a revision number above any that can have been used. An EHR takes only a
+  higher number than it has, and would otherwise drop the next real revision without a word.
+"""
+
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+
+from sqlalchemy import ColumnElement, and_, delete, exists, func, select, update
+from sqlalchemy.orm import Session
+
+from dicom_io.errors import InputError
+from node.records import audit
+from node.records.outbox import IS_UNSENT
+from node.records.tables import Delivery, DeliveryState, Input, Output, Result, ResultKind, Revision, Secret
+from node.records.upkeep_tables import read_mark, set_mark
+
+_BACKED_UP_AT, RESTORED_AT, SWEPT_UNTIL = "backed-up-at", "restored-at", "swept-until"  # marks
+CARRIER = "(restore)"  # the author of a revision that only renumbers the one before
+# Without a reason, so that a plain `gumline retry` passes it by.
+IS_IN_DOUBT = and_(Delivery.state == DeliveryState.HELD, Delivery.reason.is_(None))
+
+_NUMBERS_START = datetime(2026, 1, 1, tzinfo=UTC).timestamp()
+_BATCH = 200
+
+
+def mark_as_backup(session: Session) -> None:
+    set_mark(session, _BACKED_UP_AT, time.time())
+
+
+def take_into_service(session: Session) -> None:
+    """Every start calls this, so it does not matter how a backup's files came back."""
+    if (backed_up_at := read_mark(session, _BACKED_UP_AT)) is None:
+        return
+    session.execute(delete(Secret).where(Secret.name == _BACKED_UP_AT))
+    now = max(time.time(), backed_up_at)
+    for mark in (RESTORED_AT, SWEPT_UNTIL):  # files newer than the backup have no rows, and must stay
+        set_mark(session, mark, now)
+    held = _hold(session, Delivery.revision_id.is_not(None))
+    latest = select(func.max(Revision.id)).group_by(Revision.result_id).order_by(Revision.result_id)
+    ids = session.scalars(latest).all()
+    for first in range(0, len(ids), _BATCH):
+        for revision in session.scalars(select(Revision).where(Revision.id.in_(ids[first : first + _BATCH]))):
+            _carry_over(session, revision, now)
+        session.flush()
+    audit.add(session, audit.NODE, "restored", "node", f"deliveries held: {held}")
+
+
+def guard_automatic_revision(session: Session, result: Result) -> None:
+    """For the revision that the node has just added by itself."""
+    if (restored_at := read_mark(session, RESTORED_AT)) is None:
+        return
+    revision = session.scalars(
+        select(Revision).where(Revision.result_id == result.id).order_by(Revision.number.desc()).limit(1)
+    ).one()
+    quoted = Result.visit_id == result.visit_id if result.kind is ResultKind.VISIT else Result.id == result.id
+    is_restored = exists().where(Input.result_id == Result.id, Input.received_at < restored_at)
+    is_confirmed = exists().where(
+        Revision.result_id == Result.id, Revision.created_at > restored_at, Revision.author != CARRIER
+    )
+    doubted = session.scalar(select(Result.id).where(quoted, is_restored, ~is_confirmed).limit(1))
+    if doubted:
+        _hold(session, Delivery.revision_id == revision.id)
+    # An image that is older than the restore may have been here before, and been sent again.
+    is_old = result.visit.taken_on <= f"{datetime.fromtimestamp(restored_at, UTC).astimezone():%Y-%m-%d}"
+    if (doubted or is_old) and revision.number < _first_free_number(restored_at):
+        _carry_over(session, revision, restored_at)
+
+
+def issued_numbers(session: Session, visit_id: int, data_dir: Path) -> dict[Path, int]:
+    """The number under which each of a visit's revision folders was written."""
+    rows = session.execute(
+        select(Revision.folder, func.min(Revision.number))
+        .join(Result)
+        .where(Result.visit_id == visit_id)
+        .group_by(Revision.folder)
+    )
+    return {data_dir / folder: number for folder, number in rows}
+
+
+def release(session: Session, input_id: int | None) -> int:
+    """Let what a restore held go: all of it, or that of an input's visit. Gives the count of deliveries."""
+    released = update(Delivery).where(IS_IN_DOUBT).values(state=DeliveryState.PENDING, not_before=0.0)
+    if input_id is not None:
+        visit_id = session.scalar(select(Result.visit_id).join(Input).where(Input.id == input_id))
+        if visit_id is None:
+            raise InputError(f"Input {input_id} is unknown, or has no result: see `gumline status`.")
+        of_visit = select(Revision.id).join(Result).where(Result.visit_id == visit_id)
+        released = released.where(Delivery.revision_id.in_(of_visit))
+    return len(session.scalars(released.returning(Delivery.id)).all())
+
+
+def _hold(session: Session, which: ColumnElement[bool]) -> int:
+    held = update(Delivery).where(which, IS_UNSENT).values(state=DeliveryState.HELD, reason=None)
+    return len(session.scalars(held.returning(Delivery.id)).all())
+
+
+def _first_free_number(restored_at: float) -> int:
+    """From the clock, so that a second restore of the same backup also passes the first one's numbers."""
+    return int(restored_at - _NUMBERS_START) // 60
+
+
+def _carry_over(session: Session, revision: Revision, restored_at: float) -> None:
+    """The same record and the same files, bound for no destination."""
+    number = max(_first_free_number(restored_at), revision.number + 1)
+    session.add(
+        Revision(
+            result_id=revision.result_id,
+            number=number,
+            created_at=time.time(),
+            author=CARRIER,
+            folder=revision.folder,
+            record=revision.record | {"revision": revision.record["revision"] | {"number": number}},
+            outputs=[Output(sop_uid=each.sop_uid, path=each.path) for each in revision.outputs],
+        )
+    )

@@ -1,0 +1,59 @@
+"""Delete files that a kill left between their writing and their row."""
+
+import logging
+import time
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from sqlalchemy import select
+
+from node.records.restored import SWEPT_UNTIL
+from node.records.tables import Input, Revision
+from node.records.upkeep_tables import read_mark, set_mark
+from node.service.parts import Parts
+from node.service.storage import ORIGINALS, RESULTS
+
+SAFE_AGE_SECONDS = 86_400  # far longer than any job, or any difference between two machines' clocks
+_BATCH = 500
+
+_log = logging.getLogger(__name__)
+
+
+def sweep_strays(parts: Parts) -> Iterator[None]:
+    """It yields after each batch. Only files made while these records were in use are looked at, and once.
+
+    So new or restored records beside older images never take those for strays.
+    """
+    with parts.database.reading() as session:
+        since = read_mark(session, SWEPT_UNTIL)
+    until = time.time() if since is None else max(since, time.time() - SAFE_AGE_SECONDS)
+    for top, column in ((ORIGINALS, Input.path), (RESULTS, Revision.folder)):
+        entries = _made_between(parts.storage.root, top, until if since is None else since, until)
+        while batch := set(islice(entries, _BATCH)):
+            with parts.database.reading() as session:
+                strays = batch - set(session.scalars(select(column).where(column.in_(batch))))
+            for stray in strays:
+                if top == RESULTS:
+                    parts.storage.discard_folder(Path(stray))
+                else:
+                    (parts.storage.root / stray).unlink(missing_ok=True)
+                _log.info("Deleted %s, which no record names", stray)
+            yield
+    with parts.database.writing() as session:
+        set_mark(session, SWEPT_UNTIL, until)
+
+
+def _made_between(root: Path, top: str, since: float, until: float) -> Iterator[str]:
+    for group in (root / top).glob("*/"):
+        if _changed_at(group) > since - SAFE_AGE_SECONDS:
+            for entry in group.iterdir():
+                if since < _changed_at(entry) <= until:
+                    yield entry.relative_to(root).as_posix()
+
+
+def _changed_at(path: Path) -> float:
+    try:
+        return path.stat().st_mtime
+    except FileNotFoundError:  # a job has just discarded it
+        return 0.0
