@@ -1,19 +1,32 @@
 """DICOM files to datasets and pixel arrays."""
 
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from pydicom import Dataset, dcmread, uid
+from pydicom import Dataset, dcmread, filereader, uid
+from pydicom.datadict import dictionary_has_tag, dictionary_VR
 from pydicom.pixels import convert_color_space, pixel_array
 
 from dicom_io import jpeg
+from dicom_io.elements import text
 from dicom_io.errors import InputError, reading
 from dicom_io.kinds import frame_count
 
 MAX_FRAME_PIXELS = 100_000_000
 MAX_DECODED_BYTES = 2 * 2**30
+MAX_NESTING = 32
+
+_META_BYTES = 2**16
+_HEAD_BYTES = 4 * 2**20  # the study's UID comes early, but may follow a list of every frame's source
+_CHUNK_BYTES = 2**20
+_STUDY_UID_TAG = 0x0020000D
+_TOO_DEEP = f"Its sequences nest deeper than the limit of {MAX_NESTING}: export it again."
 
 # Named, so that the pixels never depend on which other decoders happen to be installed.
 DECODERS: dict[uid.UID, str] = {
@@ -26,13 +39,101 @@ DECODERS: dict[uid.UID, str] = {
 }
 
 
+class Identifiers(NamedTuple):
+    sop_class: str
+    sop_uid: str
+    syntax: uid.UID
+    study_uid: str  # empty if it is not near the start
+
+
 def read_dataset(path: Path) -> Dataset:
     """Large values, the pixels among them, stay on disk until they are used."""
     with reading("This DICOM file"):
-        dataset = dcmread(path, defer_size="1 MB")
+        _check_inflated_size(path)
+        try:
+            dataset = dcmread(path, defer_size="1 MB")
+        except (RecursionError, OSError) as error:  # pydicom reports some of the first as the second
+            if RecursionError in (type(error), type(error.__context__)):
+                raise InputError(_TOO_DEEP) from None
+            raise
+        _check_nesting(dataset)
         if "SOPClassUID" not in dataset and "DirectoryRecordSequence" not in dataset:
             raise ValueError("it names no SOP class")
         return dataset
+
+
+def read_meta(path: Path) -> Dataset:
+    """The file meta information, which is sure to name a class and a syntax."""
+    with reading("The file"), path.open("rb") as file:
+        meta = _read_meta(file)
+        for keyword in ("MediaStorageSOPClassUID", "TransferSyntaxUID"):
+            if not isinstance(value := meta.get(keyword), uid.UID) or not 0 < len(value) <= 64:
+                raise ValueError(f"it has no valid {keyword}")
+        return meta
+
+
+def read_identifiers(path: Path) -> Identifiers:
+    """From the file's start alone, so that it is safe in the process that receives."""
+    meta, study_uid = read_meta(path), ""
+    syntax = meta.TransferSyntaxUID
+    with reading("The file"), path.open("rb") as file:
+        if not (sop_uid := text(meta, "MediaStorageSOPInstanceUID")):
+            raise ValueError("it names no instance")
+        _read_meta(file)
+        with suppress(Exception):  # damage further on is for the analysis to report
+            head = file.read(_HEAD_BYTES)
+            if syntax.is_deflated:
+                head = zlib.decompressobj(-zlib.MAX_WBITS).decompress(head, _HEAD_BYTES)
+            start = filereader.read_dataset(
+                BytesIO(head),
+                syntax.is_implicit_VR,
+                syntax.is_little_endian,
+                stop_when=lambda tag, *_: tag > _STUDY_UID_TAG,
+            )
+            study_uid = text(start, "StudyInstanceUID")
+    return Identifiers(meta.MediaStorageSOPClassUID, sop_uid, syntax, study_uid)
+
+
+def _read_meta(file: BinaryIO) -> Dataset:
+    """It leaves the file at the data set. No length in it can make it read much."""
+    head = BytesIO(file.read(_META_BYTES))
+    filereader.read_preamble(head, force=False)
+    meta = filereader.read_dataset(head, False, True, stop_when=lambda tag, *_: tag.group != 2)
+    if head.tell() >= _META_BYTES:
+        raise ValueError("its file meta information has no end")
+    file.seek(head.tell())
+    return meta
+
+
+def _check_inflated_size(path: Path) -> None:
+    """pydicom inflates a whole file in memory, and a megabyte can hold a gigabyte."""
+    with path.open("rb") as file:
+        if _read_meta(file).get("TransferSyntaxUID") == uid.DeflatedExplicitVRLittleEndian:
+            inflated_bytes = 0
+            for chunk in _inflate(file):
+                inflated_bytes += len(chunk)
+                check_size(0, inflated_bytes)
+
+
+def _inflate(file: BinaryIO) -> Iterator[bytes]:
+    inflater = zlib.decompressobj(-zlib.MAX_WBITS)
+    while not inflater.eof and (packed := inflater.unconsumed_tail or file.read(2**14)):
+        yield inflater.decompress(packed, _CHUNK_BYTES)
+
+
+def _check_nesting(dataset: Dataset, depth: int = 0) -> None:
+    if depth > MAX_NESTING:
+        raise InputError(_TOO_DEEP)
+    for tag in list(dataset.keys()):
+        stated = dataset.get_item(tag, keep_deferred=True).VR
+        if stated == "SQ" or (
+            stated in (None, "UN") and dictionary_has_tag(tag) and dictionary_VR(tag) == "SQ"
+        ):
+            items = []
+            with suppress(Exception):  # a malformed sequence matters only to what reads it
+                items = [item for item in dataset[tag].value if isinstance(item, Dataset)]
+            for item in items:
+                _check_nesting(item, depth + 1)
 
 
 def decode(source: Dataset) -> NDArray[Any]:

@@ -2,38 +2,223 @@
 
 import os
 import uuid
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
 from dataclasses import dataclass
-from typing import get_args
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from ipaddress import ip_address
+from pathlib import Path
+from typing import TypeVar, get_args
 
+from pydantic import BaseModel
+from sqlalchemy.exc import DatabaseError
+
+from dicom_io.errors import InputError
 from node.delivery.dicom import probe
+from node.delivery.stow import probe_web
 from node.fhir.auth import credentials
 from node.fhir.client import DeliveryError, FhirClient
-from node.settings import DicomDestination, FhirDestination, OptionalResource, Site
+from node.profiles import Profile, check_files
+from node.records.archived import archives_of
+from node.records.database import FILE_NAME, Database
+from node.service.commitment import calling_back
+from node.settings import (
+    Certificate,
+    Destination,
+    DicomDestination,
+    FhirDestination,
+    OptionalResource,
+    PeerTls,
+    Secret,
+    Site,
+    Source,
+)
+from node.tls import client_context, listener_context, read_certificates, server_context
+
+T = TypeVar("T")
+
+_EXPIRY_NOTICE = timedelta(days=30)
+_SHORTEST_TOKEN = 20
 
 
 @dataclass(frozen=True)
 class Check:
+    """Each text says how to mend what it names."""
+
     subject: str
-    problem: str | None  # with how to mend it
+    problem: str | None
+    warning: str | None = None  # the node works all the same
 
 
 def check_site(site: Site) -> Iterator[Check]:
     yield Check(
         "Sources", None if site.sources else "None is listed: add a [[sources]] entry for each sender."
     )
-    folder = next(each for each in (site.data_dir, *site.data_dir.parents) if each.exists())
-    is_writable = folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)
-    yield Check(
-        "Data folder",
-        None if is_writable else f"{folder} is no folder that this user may write: change data_dir.",
-    )
+    yield Check("Data folder", _folder_problem(site.data_dir))
+    yield _tried("Database", partial(_database_problem, site))
+    yield from _listeners(site)
+    yield from _secrets(site)
+    yield from map(_certificate, _certificate_files(site))
+    for profile in site.profiles:
+        yield _tried(f"Profile {profile.name}", partial(_profile_problem, profile))
+    for source in site.sources:
+        if source.port:
+            yield Check(f"Source {source.ae_title}", None, _callback_problem(site, source))
     for destination in site.destinations:
-        problem = (
-            _pacs_problem(site, destination) if destination.kind == "dicom" else _ehr_problem(destination)
+        problem = partial(_destination_problem, site, destination)
+        yield _tried(f"Destination {destination.name}", problem, _destination_warning(site, destination))
+    if site.keep_days is not None and not archives_of(site):
+        yield Check("Retention", None, "No destination is an archive, so keep_days deletes nothing.")
+
+
+def _tried(subject: str, find_problem: Callable[[], str | None], warning: str | None = None) -> Check:
+    try:
+        return Check(subject, find_problem(), warning)
+    except InputError as error:
+        return Check(subject, str(error), warning)
+
+
+def _folder_problem(data_dir: Path) -> str | None:
+    folder = next(each for each in (data_dir, *data_dir.parents) if os.path.lexists(each))
+    if folder.is_dir() and os.access(folder, os.W_OK | os.X_OK):
+        return None
+    return f"{folder} is no folder that this user may write: change data_dir."
+
+
+def _database_problem(site: Site) -> str | None:
+    """A node that has not run yet has none, and makes it."""
+    if not site.database and not os.path.lexists(site.data_dir / FILE_NAME):
+        return None
+    database = Database(site)
+    try:
+        database.has_tables()
+    except DatabaseError as error:
+        return f"It cannot be read ({error.orig}): restore a backup."
+    finally:
+        database.engine.dispose()
+    return None
+
+
+def _listeners(site: Site) -> Iterator[Check]:
+    def load_dicom() -> None:
+        if site.dicom.tls:
+            listener_context(site.dicom.tls, _pinned_files(site))
+
+    def load_web() -> None:
+        if site.web.tls:
+            server_context(site.web.tls)
+
+    for subject, table, listener, load in (
+        ("DICOM listener", "dicom", site.dicom, load_dicom),
+        ("Web listener", "web", site.web, load_web),
+    ):
+        is_exposed = not listener.tls and not _is_loopback(listener.host)
+        warning = f"It is open to the network without TLS, so its traffic can be read: add [{table}.tls]."
+        yield _tried(subject, load, warning if is_exposed else None)
+
+
+def _secrets(site: Site) -> Iterator[Check]:
+    tokens = [source.token for source in site.sources]
+    for secret in dict.fromkeys(_all_of(Secret, site)):
+        is_shared = False
+        with suppress(OSError):
+            is_shared = secret.file is not None and bool(secret.file.stat().st_mode & 0o004)
+        warning = f"Every user of this machine can read it: run `chmod o-r {secret.file}`."
+        problem = partial(_secret_problem, secret, secret in tokens)
+        yield _tried(f"Secret {secret.file or secret.env}", problem, warning if is_shared else None)
+    with suppress(InputError):  # reported above
+        titles = {(source.token.read(), source.ae_title) for source in site.sources if source.token}
+        if len(dict(titles)) < len(titles):
+            yield Check("Tokens", "Two sources have the same token: give each its own.")
+
+
+def _secret_problem(secret: Secret, is_a_sources_token: bool) -> str | None:
+    if len(secret.read()) < _SHORTEST_TOKEN and is_a_sources_token:
+        return "It is short enough to guess: make one with `openssl rand -hex 32`."
+    return None
+
+
+def _pinned_files(site: Site) -> list[Path]:
+    return [source.certificate_file for source in site.sources if source.certificate_file]
+
+
+def _certificate_files(site: Site) -> list[Path]:
+    own = [each.certificate_file for each in _all_of(Certificate, site)]
+    authorities = [
+        each.ca_file for each in (site.dicom.tls, *_all_of(PeerTls, site)) if each and each.ca_file
+    ]
+    return list(dict.fromkeys((*own, *_pinned_files(site), *authorities)))
+
+
+def _certificate(path: Path) -> Check:
+    """A file's first certificate: a bundle of authorities often holds old ones that nothing uses."""
+    subject, now = f"Certificate {path}", datetime.now(UTC)
+    try:
+        certificate = read_certificates(path)[0]
+    except InputError as error:
+        return Check(subject, str(error))
+    begins, ends = certificate.not_valid_before_utc, certificate.not_valid_after_utc
+    if ends < now:
+        return Check(subject, f"It expired on {ends:%Y-%m-%d}: renew it, and restart the node.")
+    if now < begins:
+        return Check(subject, f"It is not valid until {begins:%Y-%m-%d}: check this machine's clock.")
+    warning = f"It expires on {ends:%Y-%m-%d}: renew it, and restart the node."
+    return Check(subject, None, warning if ends - now < _EXPIRY_NOTICE else None)
+
+
+def _profile_problem(profile: Profile) -> str | None:
+    check_files([profile])
+    settings = profile.periodontal
+    try:
+        if settings.calibration:
+            from pipelines.periodontal.calibration import Calibration
+
+            Calibration.load(settings.calibration).rectification  # noqa: B018 (fitting it can fail too)
+        if settings.weights:
+            from pipelines.periodontal.model import load_model  # it imports torch, which takes seconds
+
+            load_model(settings.weights)
+    except (OSError, ValueError) as error:
+        return str(error)
+    return None
+
+
+def _callback_problem(site: Site, source: Source) -> str | None:
+    """Only a warning, since a scanner is often switched off."""
+    with calling_back(site, source) as link:
+        if link.association.is_established:
+            return None if archives_of(site) else "No destination is an archive, so all commitment fails."
+        return (
+            f"{link.problem() or 'It does not accept Storage Commitment.'} It hears no answer to its commitment "
+            f"requests until it listens on port {source.port}, and accepts {site.dicom.ae_title}."
         )
-        yield Check(f"Destination {destination.name}", problem)
+
+
+def _destination_problem(site: Site, destination: Destination) -> str | None:
+    if destination.tls:
+        client_context(destination.tls)
+    if destination.kind == "dicom":
+        return _pacs_problem(site, destination)
+    if destination.kind == "fhir":
+        return _ehr_problem(destination)
+    problem = probe_web(destination)
+    return problem and f"{problem} Check the token, and the url, which is the part before /studies."
+
+
+def _destination_warning(site: Site, destination: Destination) -> str | None:
+    if destination.kind == "dicom":
+        host, is_plain, remedy = destination.host, not destination.tls, "add tls"
+    else:
+        host, is_plain, remedy = destination.url.host or "", destination.url.scheme != "https", "use https"
+    warnings = []
+    if is_plain and not _is_loopback(host):
+        warnings.append(f"What it is sent crosses the network without TLS: {remedy}.")
+    titles = [source.ae_title for source in site.sources] + [each.ae_title for each in archives_of(site)]
+    for rule in (*destination.only, *destination.never):
+        if rule.sender and not any(title and rule.fits_sender(title) for title in titles):
+            warnings.append(f"A rule names the sender '{rule.sender}', and no source has that title.")
+    return " ".join(warnings) or None
 
 
 def _pacs_problem(site: Site, pacs: DicomDestination) -> str | None:
@@ -48,7 +233,7 @@ def _pacs_problem(site: Site, pacs: DicomDestination) -> str | None:
 def _ehr_problem(ehr: FhirDestination) -> str | None:
     """It makes each search that a delivery makes, for an identifier that nothing has."""
     nobody = {"system": ehr.patient_id_system or next(iter(ehr.issuers.values())), "value": str(uuid.uuid4())}
-    with closing(FhirClient(str(ehr.url), credentials(ehr))) as client:
+    with closing(FhirClient(str(ehr.url), credentials(ehr), ehr.tls)) as client:
         for resource_type in ("Patient", *sorted(set(get_args(OptionalResource)) - ehr.omit)):
             try:
                 client.find(resource_type, nobody)
@@ -57,3 +242,20 @@ def _ehr_problem(ehr: FhirDestination) -> str | None:
                     return f"{error} Check the url and the credentials."
                 return f"{error} Let the node search and write {resource_type}, or add it to omit."
     return None
+
+
+def _is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ip_address(host.strip("[]")).is_loopback
+    return host == "localhost"
+
+
+def _all_of(kind: type[T], value: object) -> Iterator[T]:
+    """Wherever they are in the site file."""
+    if isinstance(value, kind):
+        yield value
+    children = (
+        dict(value).values() if isinstance(value, BaseModel) else value if isinstance(value, tuple) else ()
+    )
+    for child in children:
+        yield from _all_of(kind, child)

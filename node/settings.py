@@ -1,7 +1,10 @@
 """The site file."""
 
 import os
+import re
 import tomllib
+from contextlib import suppress
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
@@ -21,6 +24,7 @@ from pydantic_core import ErrorDetails
 
 from dicom_io.errors import InputError
 from node.profiles import Profile
+from node.rules import Rule
 from pipelines.paths import SitePath
 from pipelines.teeth import Numbering, parse_tooth
 
@@ -52,11 +56,14 @@ class Secret(Table):
 
     def read(self) -> str:
         try:
-            return (self.file.read_text("utf-8-sig") if self.file else os.environ[str(self.env)]).strip()
+            secret = (self.file.read_text("utf-8-sig") if self.file else os.environ[str(self.env)]).strip()
         except KeyError as error:
             raise InputError(f"The environment variable {self.env} is not set.") from error
         except (OSError, ValueError) as error:
             raise InputError(f"The secret in {self.file} cannot be read as UTF-8 text.") from error
+        if not secret:
+            raise InputError(f"The secret in {self.file or self.env} is empty.")
+        return secret
 
 
 class DatabaseServer(Table):
@@ -85,10 +92,22 @@ class Certificate(Table):
     key_password: Secret | None = None
 
 
+class ListenerTls(Certificate):
+    ca_file: SitePath | None = None  # with one, every caller needs a certificate
+
+
+class PeerTls(Table):
+    """For calling a peer, whose certificate and host name are always verified."""
+
+    ca_file: SitePath | None = None  # in place of the system's authorities
+    client: Certificate | None = None
+
+
 class DicomListener(Table):
     host: str = "127.0.0.1"
     port: Port = 11112
     ae_title: AeTitle = "GUMLINE"
+    tls: ListenerTls | None = None
 
 
 class WebListener(Table):
@@ -102,10 +121,53 @@ class WebListener(Table):
 class Source(Table):
     ae_title: AeTitle
     address: IPvAnyAddress | None = None
+    certificate_file: SitePath | None = None  # the only certificate that may use this title
+    token: Secret | None = None  # with one, it sends by DICOMweb and in no other way
+    # Where it hears the answer to a Storage Commitment request.
+    host: str | None = None
+    port: Port | None = None
+    tls: PeerTls | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.token and (self.certificate_file or self.port):
+            raise ValueError("a source with a token uses DICOMweb: list it again, without one, for DICOM")
+        if (self.host or self.tls) and not self.port:
+            raise ValueError("give the port at which it hears Storage Commitment answers")
+        if self.port and not (self.host or self.address):
+            raise ValueError("give the host at which it hears Storage Commitment answers")
+        return self
+
+    def may_call_from(self, address: str) -> bool:
+        if self.address is None:
+            return True
+        with suppress(ValueError):
+            caller = ip_address(address)
+            return self.address in (caller, getattr(caller, "ipv4_mapped", None))
+        return False
 
 
-class DicomDestination(Table):
+class _Destination(Table):
     name: Name
+    only: tuple[Rule, ...] = ()  # if there are any, an image must match one
+    never: tuple[Rule, ...] = ()
+    tls: PeerTls | None = None
+
+
+class _WebDestination(_Destination):
+    url: HttpUrl
+    token: Secret | None = None
+
+    @model_validator(mode="after")
+    def _check_url(self) -> Self:
+        if self.tls and self.url.scheme != "https":
+            raise ValueError("tls needs a url that starts with https")
+        if self.url.password:
+            raise ValueError("keep the password out of the url: name a secret in token")
+        return self
+
+
+class DicomDestination(_Destination):
     kind: Literal["dicom"]
     ae_title: AeTitle
     host: str
@@ -113,6 +175,13 @@ class DicomDestination(Table):
     release: Release = "preliminary"
     archive: bool = True  # it keeps what it is sent, so the node need not
     commitment: bool = False  # it counts as keeping an original only once it has said so
+
+
+class DicomWebDestination(_WebDestination):
+    kind: Literal["dicomweb"]
+    ae_title: AeTitle | None = None  # the source that is this same PACS
+    release: Release = "preliminary"
+    archive: bool = True
 
 
 class SmartClient(Table):
@@ -124,28 +193,26 @@ class SmartClient(Table):
     scope: str = "system/*.cruds"
 
 
-class FhirDestination(Table):
-    name: Name
+class FhirDestination(_WebDestination):
     kind: Literal["fhir"]
-    url: HttpUrl
     patient_id_system: str | None = None  # for ids that name no issuer
     issuers: dict[str, str] = Field(default_factory=dict)  # DICOM issuer to FHIR identifier system
     release: Release = "reviewed"
     transactions: bool = False
     omit: frozenset[OptionalResource] = frozenset()  # resource types that the server cannot store
-    token_file: SitePath | None = None
     smart: SmartClient | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if not self.patient_id_system and not self.issuers:
             raise ValueError("give patient_id_system or issuers, or no patient can be found")
-        if self.token_file and self.smart:
-            raise ValueError("give token_file or smart, not both")
+        if self.token and self.smart:
+            raise ValueError("give token or smart, not both")
         return self
 
 
-Destination = Annotated[DicomDestination | FhirDestination, Field(discriminator="kind")]
+Pacs = DicomDestination | DicomWebDestination
+Destination = Annotated[Pacs | FhirDestination, Field(discriminator="kind")]
 
 
 class Mouth(Table):
@@ -183,6 +250,8 @@ class Site(Table):
             names = [entry.name for entry in entries]
             if repeated := next((name for name in names if names.count(name) > 1), None):
                 raise ValueError(f"two {table} are named '{repeated}'")
+        if not self.dicom.tls and any(source.certificate_file for source in self.sources):
+            raise ValueError("a source's certificate_file needs [dicom.tls]")
         return self
 
 
@@ -202,13 +271,15 @@ def load_site(path: Path) -> Site:
         ) from error
     except ValidationError as error:
         raise InputError(f"{path}: {'; '.join(map(_explain, error.errors()))}.") from error
+    except (ValueError, RuntimeError) as error:  # endless nesting or digits, or a path under an unknown ~user
+        raise InputError(f"{path} cannot be used: {str(error).rstrip('.')}.") from error
 
 
 def _explain(error: ErrorDetails) -> str:
     key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in error["loc"]).lstrip(
         "."
     )
-    key = key.replace("].dicom", "]").replace("].fhir", "]")  # pydantic names the kind, which is no key
+    key = re.sub(r"]\.(dicom|dicomweb|fhir)\b", "]", key)  # pydantic names the kind, which is no key
     if error["type"] == "extra_forbidden":
         return f"unknown key '{key}'"
     if error["type"] == "missing":
@@ -216,6 +287,6 @@ def _explain(error: ErrorDetails) -> str:
     if error["type"] == "string_pattern_mismatch":
         return f"'{key}' may hold only ASCII letters, digits and punctuation, without a backslash"
     if error["type"].startswith("union_tag"):
-        return f'\'{key}.kind\' must be "dicom" or "fhir"'
+        return f'\'{key}.kind\' must be "dicom", "dicomweb" or "fhir"'
     message = error["msg"].removeprefix("Value error, ")
     return f"'{key}': {message}" if key else message

@@ -4,25 +4,30 @@ import json
 import logging
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from pydicom.uid import UID
 from sqlalchemy.orm import Session
 
+from dicom_io.errors import InputError
 from dicom_io.header import Header
-from dicom_io.transcoding import transcode
-from node.delivery.dicom import open_sender
+from node.associations import peer_of
+from node.delivery import commitment
+from node.delivery.dicom import open_sender, transcode_within_limits
+from node.delivery.stow import open_web_sender
 from node.fhir.auth import credentials
 from node.fhir.client import DeliveryError, FhirClient
 from node.fhir.filing import file_bundle
 from node.fhir.patients import find_patient
 from node.records.database import Database
 from node.records.outbox import Failure, due_deliveries, settle, unsent_outputs
+from node.records.questions import due_questions
 from node.records.revisions import headers_of
 from node.records.tables import Delivery, DeliveryState
 from node.results.record import BUNDLE
-from node.settings import Destination, DicomDestination, FhirDestination, Site
+from node.settings import Destination, FhirDestination, Pacs, Site
 from node.worker import Worker, WorkerStoppedError
 
 _BATCH = 32  # deliveries to an association: their classes and syntaxes must fit in 128 contexts
@@ -57,12 +62,15 @@ class Courier:
 
     def due_destinations(self, session: Session) -> list[str]:
         idle = (name for name in self._destinations if name not in self._under_way)
-        return [name for name in idle if self._due(session, name, limit=1)]
+        return [
+            name for name in idle if self._due(session, name, limit=1) or self._has_questions(session, name)
+        ]
 
     def deliver(self, name: str) -> None:
         self._under_way.add(name)
         try:
             self._empty_outbox(name)
+            self._ask_for_commitment(name)
         finally:
             self._under_way.discard(name)
 
@@ -78,6 +86,19 @@ class Courier:
                             _PAUSE_SECONDS, failure.wait_seconds
                         )
                         return
+
+    def _ask_for_commitment(self, name: str) -> None:
+        with self._database.reading() as session:
+            if not self._has_questions(session, name):
+                return
+        archive = self._destinations[name]
+        assert archive.kind == "dicom"
+        commitment.ask(self._site, self._database, archive)
+
+    def _has_questions(self, session: Session, name: str) -> bool:
+        archive = self._destinations.get(name)
+        commits = archive is not None and archive.kind == "dicom" and archive.commitment
+        return commits and not self._stopping and bool(due_questions(session, name, limit=1))
 
     def _due(self, session: Session, name: str, limit: int) -> list[Delivery]:
         if self._stopping or time.monotonic() < self._paused_until[name]:
@@ -96,7 +117,7 @@ class Courier:
         if delivery.revision is None:
             assert delivery.input
             return _Parcel(delivery.id, [root / delivery.input.path])
-        if destination.kind == "dicom":
+        if destination.kind != "fhir":
             return _Parcel(delivery.id, [root / each.path for each in unsent_outputs(session, delivery)])
         return _Parcel(
             delivery.id, [root / delivery.revision.folder / BUNDLE], headers_of(session, delivery.revision)
@@ -106,9 +127,14 @@ class Courier:
         self, destination: Destination, parcels: Sequence[_Parcel]
     ) -> Generator[tuple[_Parcel, Failure | None], None, None]:
         carrier = (
-            self._to_pacs(destination, parcels) if destination.kind == "dicom" else self._to_ehr(destination)
+            self._to_ehr(destination) if destination.kind == "fhir" else self._to_pacs(destination, parcels)
         )
-        with carrier as send:
+        with ExitStack() as stack:
+            try:
+                send = stack.enter_context(carrier)
+            except InputError as error:  # a certificate's file
+                yield parcels[0], Failure(str(error), passing=True)
+                return
             for parcel in parcels:
                 if self._stopping or not self._is_pending(parcel):
                     continue
@@ -131,14 +157,16 @@ class Courier:
             return session.get_one(Delivery, parcel.delivery_id).state is DeliveryState.PENDING
 
     @contextmanager
-    def _to_pacs(self, pacs: DicomDestination, parcels: Sequence[_Parcel]) -> Iterator[_Send]:
-        with open_sender(
-            [path for parcel in parcels for path in parcel.files],
-            calling=self._site.dicom.ae_title,
-            called=pacs.ae_title,
-            host=pacs.host,
-            port=pacs.port,
-            transcode=lambda *arguments: self._reader.run(transcode, *arguments),
+    def _to_pacs(self, pacs: Pacs, parcels: Sequence[_Parcel]) -> Iterator[_Send]:
+        paths = [path for parcel in parcels for path in parcel.files]
+
+        def transcode(source: Path, target: Path, syntax: UID) -> None:
+            self._reader.run(transcode_within_limits, source, target, syntax)
+
+        with (
+            open_sender(paths, self._site.dicom.ae_title, peer_of(pacs), transcode)
+            if pacs.kind == "dicom"
+            else open_web_sender(pacs, transcode)
         ) as sender:
 
             def send(parcel: _Parcel) -> Failure | None:
@@ -150,7 +178,7 @@ class Courier:
 
     @contextmanager
     def _to_ehr(self, ehr: FhirDestination) -> Iterator[_Send]:
-        with closing(FhirClient(str(ehr.url), self._credentials[ehr.name])) as client:
+        with closing(FhirClient(str(ehr.url), self._credentials[ehr.name], ehr.tls)) as client:
 
             def send(parcel: _Parcel) -> None:
                 patient = find_patient(client, ehr, parcel.headers) if parcel.headers else None

@@ -1,9 +1,7 @@
-"""Credentials for a FHIR server: a bearer token from a file, or SMART Backend Services."""
+"""Credentials for a FHIR server: a bearer token, or SMART Backend Services."""
 
 import time
 import uuid
-from collections.abc import Generator
-from pathlib import Path
 from typing import Any
 
 import httpx
@@ -12,9 +10,8 @@ from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
 from node.fhir.client import DeliveryError
+from node.http import BearerToken, Flow
 from node.settings import FhirDestination, SmartClient
-
-Flow = Generator[httpx.Request, httpx.Response, None]
 
 _ASSERTION_SECONDS = 240  # SMART allows five minutes, and clocks differ
 _RENEW_EARLY_SECONDS = 20
@@ -23,21 +20,7 @@ _RENEW_EARLY_SECONDS = 20
 def credentials(destination: FhirDestination) -> httpx.Auth | None:
     if destination.smart:
         return _Smart(str(destination.url).rstrip("/"), destination.smart)
-    return _TokenFile(destination.token_file) if destination.token_file else None
-
-
-class _TokenFile(httpx.Auth):
-    """Read for each request, so that it can be replaced while the node runs."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-
-    def auth_flow(self, request: httpx.Request) -> Flow:
-        try:
-            request.headers["Authorization"] = f"Bearer {self._path.read_text(encoding='utf-8-sig').strip()}"
-        except (OSError, ValueError) as error:
-            raise DeliveryError(f"The token file {self._path} cannot be read.", passing=True) from error
-        yield request
+    return BearerToken(destination.token) if destination.token else None
 
 
 class _Smart(httpx.Auth):
@@ -61,6 +44,8 @@ class _Smart(httpx.Auth):
         try:
             answer = yield httpx.Request("GET", f"{self._url}/.well-known/smart-configuration", **options)
             token_url = answer.raise_for_status().json()["token_endpoint"]
+            if self._url.startswith("https:") and httpx.URL(token_url).scheme != "https":
+                raise ValueError("the server names a token endpoint without HTTPS")
             form = {
                 "grant_type": "client_credentials",
                 "scope": self._client.scope,

@@ -1,21 +1,19 @@
 """HTTP to a FHIR server. Every answer is a resource, or a failure that says whether to try again."""
 
 import re
-import time
 from collections.abc import Mapping
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from urllib.parse import quote, urlencode
 
 import httpx
 
+from dicom_io.errors import InputError
 from node.fhir.terminology import Json
+from node.http import PASSING_STATUSES, asked_wait_seconds, new_client, why_unsent
 from node.records.outbox import Failure
+from node.settings import PeerTls
 
 _FHIR_JSON = "application/fhir+json"
-# A conflict or a failed precondition passes too: the next attempt reads the resource afresh.
-_PASSING_STATUSES = {401, 408, 409, 412, 429, *range(500, 600)}
-_LONGEST_ASKED_WAIT_SECONDS = 3600.0
 
 
 class DeliveryError(Exception):
@@ -25,14 +23,9 @@ class DeliveryError(Exception):
 
 
 class FhirClient:
-    def __init__(self, url: str, auth: httpx.Auth | None) -> None:
-        # A redirect is not followed: it could take patient data, and the token, to another host.
+    def __init__(self, url: str, auth: httpx.Auth | None, tls: PeerTls | None = None) -> None:
         headers = {"Accept": _FHIR_JSON, "Content-Type": _FHIR_JSON, "Cache-Control": "no-cache"}
-        self._url = url.rstrip("/")
-        no_proxy = dict.fromkeys(("all://127.0.0.1", "all://localhost"))
-        self._http = httpx.Client(
-            headers=headers, auth=auth, timeout=httpx.Timeout(60, connect=10), mounts=no_proxy
-        )
+        self._url, self._http = url.rstrip("/"), new_client(headers, auth, tls)
 
     def close(self) -> None:
         self._http.close()
@@ -59,14 +52,12 @@ class FhirClient:
             response = self._http.request(
                 method, f"{self._url}/{path}".rstrip("/"), json=body, headers=headers
             )
-        except httpx.HTTPError as error:
-            raise DeliveryError(
-                f"The server cannot be reached ({type(error).__name__}).", passing=True
-            ) from error
+        except (httpx.HTTPError, InputError) as error:
+            raise DeliveryError(why_unsent(error), passing=True) from error
         answer: Json = {}
         with suppress(ValueError, TypeError):
             answer = dict(response.json())
-        check_status(response.status_code, answer, _asked_wait_seconds(response.headers))
+        check_status(response.status_code, answer, asked_wait_seconds(response.headers))
         if answer.get("resourceType", "OperationOutcome") == "OperationOutcome":
             return {"id": id_in(response.headers.get("Location", ""))}
         return answer
@@ -87,20 +78,8 @@ def check_status(status: int, outcome: Json, wait_seconds: float = 0.0) -> None:
         issues = outcome.get("issue", [])
         said = (issue.get("details", {}).get("text") or issue.get("diagnostics") for issue in issues)
         reason = f"The server answered {status}. {' '.join(filter(None, said))[:500]}".strip()
-        raise DeliveryError(reason, passing=status in _PASSING_STATUSES, wait_seconds=wait_seconds)
+        raise DeliveryError(reason, passing=status in PASSING_STATUSES, wait_seconds=wait_seconds)
 
 
 def _has_identifier(resource: Json, identifier: Json) -> bool:
     return any(identifier.items() <= own.items() for own in resource.get("identifier", []))
-
-
-def _asked_wait_seconds(headers: httpx.Headers) -> float:
-    """Retry-After is seconds or a date (RFC 9110 10.2.3). Medplum gives the time in RateLimit instead."""
-    asked, seconds = headers.get("Retry-After", ""), 0.0
-    if asked.isdecimal():
-        seconds = float(asked)
-    elif reset := re.search(r"\bt=(\d+)", headers.get("RateLimit", "")):
-        seconds = float(reset[1])
-    with suppress(ValueError):
-        seconds = parsedate_to_datetime(asked).timestamp() - time.time()
-    return min(seconds, _LONGEST_ASKED_WAIT_SECONDS)

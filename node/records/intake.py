@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from dicom_io.errors import InputError
 from dicom_io.kinds import MANUFACTURER, Kind
 from node.records.outbox import cancel_unsent
+from node.records.routing import takes
 from node.records.tables import (
     Delivery,
     Input,
@@ -47,6 +48,7 @@ def admit(
         inspection.fingerprint.pixels,
     )
     received.manufacturer, received.model = inspection.manufacturer, inspection.model
+    received.tags = None if inspection.tags is None else dict(inspection.tags)
     received.damaged, received.reason = inspection.fingerprint.damaged, conflict
     if conflict:
         received.state = InputState.HELD
@@ -66,7 +68,8 @@ def admit(
     session.add_all(
         Delivery(destination=destination.name, input_id=received.id)
         for destination in destinations
-        if destination.kind == "dicom"
+        if destination.kind != "fhir"
+        and takes(destination, received)
         and (destination.ae_title != received.sender or received.is_from_pages)
         and destination.name not in forwarded
     )

@@ -62,6 +62,7 @@ def settle(session: Session, delivery_id: int, failure: Failure | None) -> None:
     if failure is None:
         delivery.state, delivery.sent_at = DeliveryState.SENT, time.time()
         sent = delivery.revision
+        delivery.ask_at = None if sent else delivery.sent_at
         subject = f"result {sent.result_id}" if sent else f"input {delivery.input_id}"
         what = f"revision {sent.number}" if sent else "the original"
         audit.add(session, audit.NODE, "sent", subject, f"{what} to {delivery.destination}")

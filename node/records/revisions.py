@@ -13,6 +13,7 @@ from dicom_io.header import Header
 from dicom_io.summary import format_value
 from node.records.intake import touch_result
 from node.records.outbox import cancel_unsent
+from node.records.routing import reported_results, route_revision
 from node.records.tables import Delivery, Output, Result, ResultKind, Review, Revision
 from node.results.record import Record, RecordT, ScanRecord, Stored, VisitRecord
 from node.settings import Destination
@@ -38,6 +39,7 @@ def add_revision(
     )
     older = select(Revision.id).join(Result).where(*outdated)
     cancel_unsent(session, Delivery.revision_id.in_(older))
+    names = route_revision(session, result, destinations)
 
     revision = Revision(
         result_id=result.id,
@@ -52,9 +54,7 @@ def add_revision(
     )
     session.add(revision)
     is_unsigned = not record.revision.is_reviewed
-    session.add_all(
-        Delivery(destination=each.name, revision=revision, is_unsigned=is_unsigned) for each in destinations
-    )
+    session.add_all(Delivery(destination=name, revision=revision, is_unsigned=is_unsigned) for name in names)
     result.status = result.reason = None
     if isinstance(record, ScanRecord):
         _describe(result, record)
@@ -70,9 +70,8 @@ def latest_visit(result: Result, data_dir: Path) -> Stored[VisitRecord] | None:
 
 
 def scans_of_visit(session: Session, visit_id: int, data_dir: Path) -> list[Stored[ScanRecord]]:
-    results = session.scalars(
-        select(Result).where(Result.visit_id == visit_id, Result.kind == ResultKind.SCAN)
-    )
+    """Those that its report covers, which is all of them unless routing rules differ among them."""
+    results = reported_results(session, visit_id)
     return [scan for result in results if (scan := latest_scan(result, data_dir))]
 
 

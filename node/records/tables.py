@@ -88,6 +88,8 @@ class Base(DeclarativeBase):
         float: Double,
         dict[str, Any]: JSON(none_as_null=True),
         list[int]: JSON,
+        list[str]: JSON(none_as_null=True),
+        list[list[str]]: JSON,
         StrEnum: Enum(StrEnum, native_enum=False, length=16),
     }
 
@@ -130,6 +132,7 @@ class Input(Base):
     manufacturer: Mapped[str] = mapped_column(default="")
     model: Mapped[str] = mapped_column(default="")
     is_from_pages: Mapped[bool] = mapped_column(default=False)  # uploaded or refiled: no archive has it yet
+    tags: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)  # for routing; None if unreadable
     removed_at: Mapped[float | None]  # when retention deleted its file
     result_id: Mapped[int | None] = mapped_column(ForeignKey("results.id"), index=True)
 
@@ -160,6 +163,7 @@ class Result(Base):
     review: Mapped[Review | None]
     title: Mapped[str] = mapped_column(default="")
     headline: Mapped[str] = mapped_column(default="")
+    kept_from: Mapped[list[str] | None]  # the destinations that the rules keep it from
 
     visit: Mapped[Visit] = relationship()
     inputs: Mapped[list[Input]] = relationship(back_populates="result", order_by=Input.id)
@@ -202,6 +206,7 @@ class Delivery(Base):
         UniqueConstraint("revision_id", "destination"),
         Index(None, "destination", "state", "not_before"),
         Index(None, "destination", "state", "is_unsigned", "not_before"),
+        Index(None, "destination", "ask_at"),
         _with_reason(),
     )
 
@@ -217,9 +222,27 @@ class Delivery(Base):
     committed_at: Mapped[
         float | None
     ]  # when the destination confirmed by Storage Commitment that it keeps it
+    ask_at: Mapped[float | None]  # when to ask next for that, of an original that was sent
+    transaction_uid: Mapped[str | None] = mapped_column(index=True)  # of the question that is open
+    times_lacking: Mapped[int] = mapped_column(default=0)  # that it answered that it does not have it
 
     input: Mapped[Input | None] = relationship()
     revision: Mapped[Revision | None] = relationship()
+
+
+class CommitmentRequest(Base):
+    """A source's Storage Commitment request, until it has the answer."""
+
+    __tablename__ = "commitment_requests"
+    __table_args__ = ({"sqlite_autoincrement": True},)
+
+    sender: Mapped[str]
+    transaction_uid: Mapped[str]
+    instances: Mapped[list[list[str]]] = mapped_column(deferred=True)  # each one's class and UID
+    is_duplicate: Mapped[bool]  # its transaction's UID was in use for other instances
+    receiver: Mapped[str]  # the process that answers it
+    received_at: Mapped[float]
+    not_before: Mapped[float]
 
 
 class Process(Base):

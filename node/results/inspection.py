@@ -15,6 +15,7 @@ from dicom_io.header import Patient, iso_date, patient_name, read_patient
 from dicom_io.kinds import Kind, kind_of
 from node.profiles import Profile, choose_profile
 from node.results.record import NoResult
+from node.rules import Tags, read_tags
 from pipelines.findings import Skip, Status
 
 
@@ -30,6 +31,7 @@ class Inspection:
     patient_name: str = ""
     birth_date: str = ""
     taken_on: str = ""
+    tags: Tags | None = None
 
 
 def profile_of(source: Dataset, profiles: Iterable[Profile], sender: str) -> Profile:
@@ -57,6 +59,7 @@ def inspect_instance(path: Path, profiles: Iterable[Profile], sender: str) -> In
             patient_name=patient_name(source),
             birth_date=iso_date(source, "PatientBirthDate"),
             taken_on=iso_date(source, "StudyDate"),
+            tags=read_tags(source),
         )
 
 

@@ -1,151 +1,185 @@
-"""C-ECHO and C-STORE from listed senders. It stores, records and answers, and parses no instance."""
+"""C-ECHO, C-STORE and Storage Commitment from listed peers. It parses no instance."""
 
 import logging
+import ssl
 import tempfile
+import threading
 import time
 from collections import defaultdict
-from dataclasses import dataclass
-from ipaddress import ip_address
-from pathlib import Path
+from collections.abc import Collection
+from contextlib import ExitStack
 
 from pydicom.uid import UID, ImplicitVRLittleEndian
 from pynetdicom import Association, build_context, evt
 from pynetdicom.events import Event
 from pynetdicom.pdu import P_DATA_TF
-from pynetdicom.presentation import AllStoragePresentationContexts, PresentationContext
-from pynetdicom.sop_class import Verification
-from sqlalchemy.exc import SQLAlchemyError
+from pynetdicom.presentation import PresentationContext
+from pynetdicom.sop_class import StorageCommitmentPushModel, Verification
 
-from node.associations import new_entity, receive_to_disk, tune_socket
-from node.records.arrivals import record_arrival
+from node.associations import PLAIN_SYNTAXES, new_entity, receive_to_disk, tune_socket
+from node.delivery.commitment import take_answer
 from node.records.visits import Traffic
+from node.service.commitment import Provider
+from node.service.listener import listening
 from node.service.parts import Parts
+from node.service.transfers import STORAGE_CLASSES, Transfer, congestion, open_transfers, traffic_of
+from node.settings import Source
+from node.tls import first_certificate, listener_context
 
-MAX_ASSOCIATIONS = 64
-
-_SUCCESS, _OUT_OF_RESOURCES = 0x0000, 0xA700  # PS3.4 table B.2-1
 # Result, source and reason of a rejection: PS3.8 table 9-21.
 _UNKNOWN_CALLER, _UNKNOWN_CALLED, _CONGESTED = (1, 1, 3), (1, 1, 7), (2, 3, 1)
-_SERVED = {Verification, *(context.abstract_syntax for context in AllStoragePresentationContexts)}
+_NOT_AUTHORISED = 0x0124  # PS3.7 C.5
+_IS_RESPONSE = 0x8000  # in a command's field: PS3.7 E.1
 
 _log = logging.getLogger(__name__)
 
 
-@dataclass
-class _Transfer:
-    began_at: float | None = None  # of the message that is arriving
-    last_input_id: int | None = None
-
-
 class Receiver:
     def __init__(self, parts: Parts) -> None:
-        self._site, self._database, self._storage = parts.site, parts.database, parts.storage
-        self._on_change = parts.changed.set
-        self._transfers: dict[Association, _Transfer] = {}
-        self._entity = new_entity(parts.site.dicom.ae_title)
+        self._parts, self._site = parts, parts.site
+        self._transfers, self._provider = open_transfers(parts), Provider(parts)
+        self._pins = {
+            path: first_certificate(path) for each in self._site.sources if (path := each.certificate_file)
+        }
+        self._archives = {
+            each.ae_title for each in self._site.destinations if each.kind == "dicom" and each.commitment
+        }
+        self._counting, self._running = threading.Lock(), ExitStack()
+        self._entity = new_entity(self._site.dicom.ae_title)
         self._entity.add_supported_context(Verification)
         self._entity.acse_timeout = 5
-        # pynetdicom counts bare connections, such as health checks, so `_on_request` does the counting.
-        self._entity.maximum_associations = 10_000
+        self._entity.maximum_associations = 10_000  # `_on_request` counts, and leaves out refused callers
 
     def start(self) -> None:
+        dicom = self._site.dicom
+        tls = listener_context(dicom.tls, self._pins) if dicom.tls else None
         receive_to_disk()
-        tempfile.tempdir = str(self._storage.incoming)
+        tempfile.tempdir = str(self._parts.storage.incoming)
         handlers = {
             evt.EVT_CONN_OPEN: tune_socket,
             evt.EVT_REQUESTED: self._on_request,
             evt.EVT_PDU_RECV: self._on_pdu,
-            evt.EVT_C_STORE: self._on_store,
-            evt.EVT_DIMSE_SENT: self._on_answer,
-            evt.EVT_CONN_CLOSE: self._on_close,
+            evt.EVT_DIMSE_RECV: self._on_message,
+            evt.EVT_DIMSE_SENT: self._on_message,
+            evt.EVT_N_EVENT_REPORT: self._on_report,
+            evt.EVT_CONN_CLOSE: lambda event: self._forget(event.assoc),
         }
-        address = (self._site.dicom.host, self._site.dicom.port)
-        self._entity.start_server(address, block=False, evt_handlers=list(handlers.items()))
+        self._running.enter_context(listening(self._entity, (dicom.host, dicom.port), tls, handlers))
+        self._running.enter_context(self._provider.answering())
 
     def stop(self) -> None:
-        self._entity.shutdown()
+        self._running.close()
         tempfile.tempdir = None
 
     def traffic(self) -> Traffic:
-        now = time.time()
         for association in list(self._transfers):
-            if not association.is_alive():  # its reader died, as on a full disk, without closing
+            if isinstance(association, threading.Thread) and not association.is_alive():  # without closing
                 self._forget(association)
-        transfers = list(self._transfers.values())
-        return Traffic(
-            min((began_at for each in transfers if (began_at := each.began_at)), default=now),
-            [each.last_input_id for each in transfers if each.last_input_id],
-        )
+        return traffic_of(self._transfers)
 
     def _on_request(self, event: Event) -> None:
         association, request = event.assoc, event.assoc.requestor.primitive
-        caller, address = request.calling_ae_title.strip(), association.requestor.address
-        if refusal := self._refusal(caller, request.called_ae_title.strip(), address):
+        caller, called = request.calling_ae_title.strip(), request.called_ae_title.strip()
+        # If this handler fails, pynetdicom goes on to negotiate.
+        association.acceptor.supported_contexts = []
+        source = self._source(association, caller)
+        with self._counting:
+            if not (refusal := self._refusal(caller, called, source)):
+                self._transfers[association] = Transfer(caller)
+        if refusal:
             codes, reason = refusal
-            _log.warning("Refused %r at %s: %s", caller, address, reason)
+            _log.warning("Refused %r at %s: %s", caller, association.requestor.address, reason)
             association.acse.send_reject(*codes)
             association.kill()
             return
-        association.acceptor.supported_contexts = _acceptable(association.requestor.requested_contexts)
-        self._transfers[association] = _Transfer()
+        served = {Verification, *(STORAGE_CLASSES if source else ())}
+        association.acceptor.supported_contexts = [
+            *_acceptable(association.requestor.requested_contexts, served),
+            _commitment_context(may_ask=source is not None, may_answer=caller in self._archives),
+        ]
+        # A context does not bind a peer: pynetdicom picks the handler by the message alone.
+        association.bind(evt.EVT_C_STORE, self._on_store if source else _refuse_store)
+        if source:
+            association.bind(evt.EVT_N_ACTION, self._provider.on_request)
 
-    def _refusal(self, caller: str, called: str, address: str) -> tuple[tuple[int, int, int], str] | None:
-        if not any(
-            each.ae_title == caller and each.address in (None, ip_address(address))
-            for each in self._site.sources
-        ):
-            return _UNKNOWN_CALLER, "it is not among the site file's sources."
+    def _source(self, association: Association, caller: str) -> Source | None:
+        connection = association.dul.socket.socket
+        shown = None
+        if isinstance(connection, ssl.SSLSocket):
+            shown = connection.getpeercert(binary_form=True)
+        return next(
+            (
+                each
+                for each in self._site.sources
+                if each.ae_title == caller
+                and not each.token
+                and each.may_call_from(association.requestor.address)
+                and (each.certificate_file is None or self._pins[each.certificate_file] == shown)
+            ),
+            None,
+        )
+
+    def _refusal(
+        self, caller: str, called: str, source: Source | None
+    ) -> tuple[tuple[int, int, int], str] | None:
+        # An archive that is no source may still bring its answers. One that is must prove it in the same way.
+        is_listed = any(each.ae_title == caller and not each.token for each in self._site.sources)
+        if not source and (is_listed or caller not in self._archives):
+            return _UNKNOWN_CALLER, "no source in the site file has this title, address and certificate."
         if called != self._site.dicom.ae_title:
             return _UNKNOWN_CALLED, f"it called {called!r}, and this node is {self._site.dicom.ae_title!r}."
-        if len(self._transfers) >= MAX_ASSOCIATIONS:
-            return _CONGESTED, f"{MAX_ASSOCIATIONS} associations are open."
-        if not self._storage.has_room():
-            return _CONGESTED, "the data folder's disk is nearly full."
+        if reason := congestion(self._parts, needs_room=caller not in self._archives):
+            return _CONGESTED, reason
         return None
 
     def _on_pdu(self, event: Event) -> None:
-        transfer = self._transfers.get(event.assoc)
-        if transfer and transfer.began_at is None and isinstance(event.pdu, P_DATA_TF):
-            transfer.began_at = time.time()
+        if (transfer := self._transfers.get(event.assoc)) and isinstance(event.pdu, P_DATA_TF):
+            transfer.began_at = transfer.began_at or time.time()
+            if not transfer.has_room_for(event.pdu.pdu_length, self._parts.storage):
+                event.assoc.dimse.refuse("the data folder's disk is nearly full.")
+
+    def _on_message(self, event: Event) -> None:
+        """An answer, in either direction, ends what was arriving."""
+        if event.message.command_set.CommandField & _IS_RESPONSE and (
+            transfer := self._transfers.get(event.assoc)
+        ):
+            transfer.began_at = None
 
     def _on_store(self, event: Event) -> int:
-        transfer, now = self._transfers.get(event.assoc, _Transfer()), time.time()
-        sop_uid, sender = str(event.request.AffectedSOPInstanceUID), event.assoc.requestor.ae_title.strip()
-        try:
-            path = self._storage.keep_original(event.dataset_path)
-            with self._database.writing() as session:
-                received = record_arrival(session, path, sop_uid, sender, transfer.began_at or now)
-        except (OSError, SQLAlchemyError) as error:
-            _log.error("Could not store an instance: %s", error)
-            return _OUT_OF_RESOURCES
-        transfer.last_input_id = received.id
-        _log.info("Received input %d from %s", received.id, received.sender)
-        self._on_change()
-        return _SUCCESS
+        transfer = self._transfers.get(event.assoc) or Transfer(event.assoc.requestor.ae_title.strip())
+        return transfer.keep(self._parts, event.dataset_path, str(event.request.AffectedSOPInstanceUID))
 
-    def _on_answer(self, event: Event) -> None:
-        self._transfers.get(event.assoc, _Transfer()).began_at = None
-
-    def _on_close(self, event: Event) -> None:
-        self._forget(event.assoc)
-        self._on_change()
+    def _on_report(self, event: Event) -> tuple[int, None]:
+        answer = take_answer(self._site, self._parts.database, event.assoc.requestor.ae_title.strip(), event)
+        self._parts.changed.set()
+        return answer
 
     def _forget(self, association: Association) -> None:
+        association.dimse.discard_partial()
         self._transfers.pop(association, None)
-        # pynetdicom leaves the file of an instance that broke off, and has no public name for it.
-        if partial := getattr(association.dimse.message, "_data_set_path", None):
-            Path(partial).unlink(missing_ok=True)
+        self._parts.changed.set()
 
 
-def _acceptable(proposed: list[PresentationContext]) -> list[PresentationContext]:
-    """Any storage class, in the sender's own order of syntaxes, so that originals arrive unchanged.
+def _refuse_store(_event: Event) -> int:
+    return _NOT_AUTHORISED
+
+
+def _commitment_context(*, may_ask: bool, may_answer: bool) -> PresentationContext:
+    """An archive that calls with its answer proposes to be the SCP (PS3.4 J.3.3)."""
+    context = build_context(StorageCommitmentPushModel, PLAIN_SYNTAXES)
+    context.scu_role, context.scp_role = may_ask, may_answer
+    return context
+
+
+def _acceptable(proposed: list[PresentationContext], served: Collection[UID]) -> list[PresentationContext]:
+    """In the sender's own order of syntaxes, so that originals arrive unchanged.
 
     Implicit VR comes last, because it loses the types of private attributes.
     """
     syntaxes: dict[UID, list[UID]] = defaultdict(list)
     for context in proposed:
         sop_class = context.abstract_syntax
-        if sop_class and sop_class in _SERVED:
+        if sop_class and sop_class in served:
             syntaxes[sop_class] += [each for each in context.transfer_syntax if each.is_transfer_syntax]
     return [
         build_context(

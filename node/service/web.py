@@ -9,25 +9,19 @@ import uvicorn
 from fastapi import FastAPI
 
 from node.settings import Certificate
+from node.tls import server_context
 
 
 @contextmanager
 def serving(app: FastAPI, host: str, port: int, tls: Certificate | None = None) -> Iterator[int]:
     """Serve from a thread, and give the port. The socket is listening when the block starts."""
+    config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=5)
+    config.load()
+    config.ssl = server_context(tls) if tls else None  # here, so that a bad key stops the start
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     with socket.create_server((host, port), family=family) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
-        server = uvicorn.Server(
-            uvicorn.Config(
-                app,
-                log_config=None,
-                access_log=False,
-                timeout_graceful_shutdown=5,
-                ssl_certfile=tls and tls.certificate_file,
-                ssl_keyfile=tls and tls.key_file,
-                ssl_keyfile_password=tls.key_password.read() if tls and tls.key_password else None,
-            )
-        )
+        server = uvicorn.Server(config)
         thread = threading.Thread(target=server.run, args=([listener],), name="web", daemon=True)
         thread.start()
         try:

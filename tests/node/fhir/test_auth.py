@@ -10,7 +10,7 @@ from fastapi import FastAPI, Request, Response
 from node.fhir.auth import credentials
 from node.fhir.client import DeliveryError, FhirClient
 from node.service.web import serving
-from node.settings import SmartClient
+from node.settings import Secret, SmartClient
 from tests.support.bundles import EHR
 
 IDENTIFIER = {"system": "urn:example", "value": "1"}
@@ -47,7 +47,7 @@ def guarded_server(valid_tokens, public_key=None, **settings):
 
 def test_a_token_file_can_be_replaced_while_the_node_runs(tmp_path):
     (token_file := tmp_path / "token").write_text("expired\n")
-    with guarded_server(["fresh"], token_file=token_file) as client:
+    with guarded_server(["fresh"], token=Secret(file=token_file)) as client:
         with pytest.raises(DeliveryError, match="401") as raised:
             client.find("Patient", IDENTIFIER)
         assert raised.value.failure.passing

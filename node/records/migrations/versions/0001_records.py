@@ -20,6 +20,19 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_audit_subject"), "audit", ["subject"])
     op.create_table(
+        "commitment_requests",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("sender", sa.Text(), nullable=False),
+        sa.Column("transaction_uid", sa.Text(), nullable=False),
+        sa.Column("instances", sa.JSON(), nullable=False),
+        sa.Column("is_duplicate", sa.Boolean(), nullable=False),
+        sa.Column("receiver", sa.Text(), nullable=False),
+        sa.Column("received_at", sa.Double(), nullable=False),
+        sa.Column("not_before", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_commitment_requests")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "login_attempts",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("at", sa.Double(), nullable=False),
@@ -110,6 +123,7 @@ def upgrade() -> None:
         ),
         sa.Column("title", sa.Text(), nullable=False),
         sa.Column("headline", sa.Text(), nullable=False),
+        sa.Column("kept_from", sa.JSON(none_as_null=True), nullable=True),
         sa.ForeignKeyConstraint(["visit_id"], ["visits.id"], name=op.f("fk_results_visit_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_results")),
         sa.UniqueConstraint("visit_id", "key", name=op.f("uq_results_visit_id_key")),
@@ -149,6 +163,7 @@ def upgrade() -> None:
         sa.Column("manufacturer", sa.Text(), nullable=False),
         sa.Column("model", sa.Text(), nullable=False),
         sa.Column("is_from_pages", sa.Boolean(), nullable=False),
+        sa.Column("tags", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("removed_at", sa.Double(), nullable=True),
         sa.Column("result_id", sa.Integer(), nullable=True),
         sa.ForeignKeyConstraint(["result_id"], ["results.id"], name=op.f("fk_inputs_result_id")),
@@ -198,12 +213,16 @@ def upgrade() -> None:
         sa.Column("reason", sa.Text(), nullable=True),
         sa.Column("sent_at", sa.Double(), nullable=True),
         sa.Column("committed_at", sa.Double(), nullable=True),
+        sa.Column("ask_at", sa.Double(), nullable=True),
+        sa.Column("transaction_uid", sa.Text(), nullable=True),
+        sa.Column("times_lacking", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(["input_id"], ["inputs.id"], name=op.f("fk_deliveries_input_id")),
         sa.ForeignKeyConstraint(["revision_id"], ["revisions.id"], name=op.f("fk_deliveries_revision_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_deliveries")),
         sa.UniqueConstraint("input_id", "destination", name=op.f("uq_deliveries_input_id_destination")),
         sa.UniqueConstraint("revision_id", "destination", name=op.f("uq_deliveries_revision_id_destination")),
     )
+    op.create_index(op.f("ix_deliveries_destination_ask_at"), "deliveries", ["destination", "ask_at"])
     op.create_index(
         op.f("ix_deliveries_destination_state_is_unsigned_not_before"),
         "deliveries",
@@ -221,6 +240,7 @@ def upgrade() -> None:
         sqlite_where=sa.text("reason IS NOT NULL"),
         postgresql_where=sa.text("reason IS NOT NULL"),
     )
+    op.create_index(op.f("ix_deliveries_transaction_uid"), "deliveries", ["transaction_uid"])
     op.create_table(
         "outputs",
         sa.Column("id", sa.Integer(), nullable=False),

@@ -1,0 +1,139 @@
+"""Bring a study from a PACS by C-GET or C-MOVE (PS3.4 C.4.2, C.4.3).
+
+Either way the PACS is its sender, so its originals are not sent back there.
+"""
+
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+from pydicom import Dataset, uid
+from pynetdicom import StoragePresentationContexts, build_context, build_role, evt
+from pynetdicom.events import Event
+from pynetdicom.presentation import PresentationContext
+from pynetdicom.sop_class import StudyRootQueryRetrieveInformationModelGet as Get
+from pynetdicom.sop_class import StudyRootQueryRetrieveInformationModelMove as Move
+from pynetdicom.status import QR_MOVE_SERVICE_CLASS_STATUS
+
+from dicom_io.elements import assign
+from dicom_io.errors import InputError
+from dicom_io.kinds import OCT_CLASSES, PHOTO_CLASSES, RESULT_CLASSES
+from node.associations import MAX_CONTEXTS, PLAIN_SYNTAXES, Link, calling, peer_of, receive_to_disk
+from node.delivery.query import require
+from node.service.parts import Parts
+from node.service.transfers import Transfer
+from node.settings import DicomDestination, Site
+
+# A PACS need not report on a move until it is done, and may first have to read from slow storage.
+_PATIENCE_SECONDS = 1800
+# Each has a context to itself, so that the PACS need not convert an image, or lose detail in doing so.
+_COMPRESSED_SYNTAXES = (
+    uid.JPEGBaseline8Bit,
+    uid.JPEGLosslessSV1,
+    uid.JPEGLSLossless,
+    uid.JPEG2000Lossless,
+    uid.JPEG2000,
+    uid.RLELossless,
+)
+
+
+@dataclass(frozen=True)
+class Retrieved:
+    instances: int
+    problem: str | None
+
+
+def get_study(parts: Parts, pacs: DicomDestination, study_uid: str) -> Retrieved:
+    """Straight into the data folder, where the node finds it, now or when it next runs."""
+    transfer, statuses = Transfer(pacs.ae_title), []
+
+    def store(event: Event) -> int:
+        statuses.append(transfer.keep(parts, event.dataset_path, str(event.request.AffectedSOPInstanceUID)))
+        return statuses[-1]
+
+    storage = _storage_contexts()[: MAX_CONTEXTS - 1]
+    contexts = [build_context(Get, PLAIN_SYNTAXES), *storage]
+    roles = [build_role(each, scp_role=True) for each in {context.abstract_syntax for context in storage}]
+    handlers = {evt.EVT_C_STORE: store}
+    with (
+        _arriving_in(parts.site),
+        calling(parts.site.dicom.ae_title, peer_of(pacs), contexts, roles=roles, handlers=handlers) as link,
+    ):
+        _prepare(link, Get, "C-GET")
+        problem = _outcome(link.association.send_c_get(_identifier(study_uid), Get)).problem
+    return Retrieved(statuses.count(0), problem and f"{problem} --move takes every class and syntax.")
+
+
+def move_study(site: Site, pacs: DicomDestination, study_uid: str) -> Retrieved:
+    """The PACS sends it to the running node."""
+    if not any(each.ae_title == pacs.ae_title and not each.token for each in site.sources):
+        raise InputError(f"For C-MOVE, list {pacs.ae_title} in [[sources]] too, and restart the node.")
+    with calling(site.dicom.ae_title, peer_of(pacs), [build_context(Move, PLAIN_SYNTAXES)]) as link:
+        _prepare(link, Move, "C-MOVE")
+        outcome = _outcome(link.association.send_c_move(_identifier(study_uid), site.dicom.ae_title, Move))
+    advice = f"Check that the node is running, and that the PACS knows {site.dicom.ae_title}'s address."
+    return Retrieved(outcome.instances, outcome.problem and f"{outcome.problem} {advice}")
+
+
+def offers_get(site: Site, pacs: DicomDestination) -> bool:
+    with calling(site.dicom.ae_title, peer_of(pacs), [build_context(Get, PLAIN_SYNTAXES)]) as link:
+        return link.accepts(Get)
+
+
+def _prepare(link: Link, sop_class: str, service: str) -> None:
+    require(link, sop_class, service)
+    link.association.dimse_timeout = _PATIENCE_SECONDS
+
+
+def _identifier(study_uid: str) -> Dataset:
+    return assign(Dataset(), QueryRetrieveLevel="STUDY", StudyInstanceUID=study_uid)
+
+
+def _outcome(responses: Iterable[tuple[Dataset, Dataset | None]]) -> Retrieved:
+    counts: dict[str, int] = {}  # the last response need not repeat them
+    status = None
+    for response, _ in responses:
+        status = response.get("Status")
+        for kind in ("Completed", "Warning", "Failed"):
+            counts[kind] = response.get(f"NumberOf{kind}Suboperations") or counts.get(kind, 0)
+    arrived, problem = counts["Completed"] + counts["Warning"], None
+    if status is None:
+        problem = "The PACS broke off."
+    elif counts["Failed"]:
+        problem = f"Instances that the PACS could not send: {counts['Failed']}."
+    elif status and not counts["Warning"]:
+        meaning = QR_MOVE_SERVICE_CLASS_STATUS.get(status, ("", "unknown status"))[1]
+        problem = f"The PACS answered {status:04X} ({meaning})."
+    return Retrieved(arrived, problem)
+
+
+def _storage_contexts() -> list[PresentationContext]:
+    """More than an association can hold, so the classes that the node analyses come first."""
+    analysed = dict.fromkeys((*OCT_CLASSES, *PHOTO_CLASSES))
+    common = sorted((each.abstract_syntax for each in StoragePresentationContexts), key=_is_no_image)
+    return [
+        *(build_context(each, syntax) for each in analysed for syntax in _COMPRESSED_SYNTAXES),
+        *(
+            build_context(each, PLAIN_SYNTAXES)
+            for each in dict.fromkeys((*analysed, *RESULT_CLASSES, *common))
+        ),
+    ]
+
+
+def _is_no_image(sop_class: uid.UID) -> bool:
+    return "Image" not in sop_class.name
+
+
+@contextmanager
+def _arriving_in(site: Site) -> Iterator[None]:
+    """Beside the originals, but not in `incoming`, which a node clears of all that is not its own."""
+    receive_to_disk()
+    with ExitStack() as stack:
+        stack.callback(os.umask, os.umask(0o077))
+        stack.callback(setattr, tempfile, "tempdir", tempfile.tempdir)
+        tempfile.tempdir = stack.enter_context(
+            tempfile.TemporaryDirectory(prefix="fetch-", dir=site.data_dir)
+        )
+        yield

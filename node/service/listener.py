@@ -1,0 +1,155 @@
+"""The DICOM port. A connection gets an association only once it has sent a whole request for one."""
+
+import logging
+import socket
+import ssl
+import struct
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from pynetdicom import AE, evt
+from pynetdicom.transport import RequestHandler, ThreadedAssociationServer
+
+from node.associations import Handlers
+from node.guards import MAX_PDU_BYTES, abort_pdu
+
+REQUEST_SECONDS = 10.0  # for the TLS handshake, and then again for the request
+MAX_WAITING = 256  # pynetdicom uses select(), which fails on the process's 1,024th descriptor
+
+_PDU_HEADER = struct.Struct(">BxL")  # type and length: PS3.8 9.3.1
+_ASSOCIATE_REQUEST = 0x01
+_STOP_SECONDS = 10
+
+_log = logging.getLogger(__name__)
+
+
+@contextmanager
+def listening(
+    entity: AE, address: tuple[str, int], tls: ssl.SSLContext | None, handlers: Handlers
+) -> Iterator[None]:
+    server = _Server(entity, address, tls, handlers)
+    thread = threading.Thread(target=server.serve_forever, args=(0.1,), name="dicom", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        server.stop()
+        thread.join()
+
+
+class _Server(ThreadedAssociationServer):  # type: ignore[misc]
+    request_queue_size = MAX_WAITING  # the default, 5, makes a burst of callers wait for seconds
+
+    def __init__(
+        self, entity: AE, address: tuple[str, int], tls: ssl.SSLContext | None, handlers: Handlers
+    ) -> None:
+        # pynetdicom is not given `tls`: it would shake hands in the thread that accepts everyone.
+        super().__init__(
+            entity, address, entity.ae_title, entity.supported_contexts, evt_handlers=list(handlers.items())
+        )
+        entity._servers.append(self)
+        self._tls, self._lock, self._stopping = tls, threading.Lock(), False
+        self._waiting: list[socket.socket] = []
+
+    def service_actions(self) -> None:
+        """pynetdicom would collect all garbage here every 60 rounds, which stalls every thread."""
+
+    def process_request(self, request: socket.socket, address: Any) -> None:
+        try:
+            if self._tls:
+                request = self._tls.wrap_socket(request, server_side=True, do_handshake_on_connect=False)
+        except OSError:  # it has closed already
+            request.close()
+            return
+        with self._lock:
+            self._waiting.append(request)
+            if len(self._waiting) > MAX_WAITING or self._stopping:
+                _hang_up(self._waiting.pop(0))
+        super().process_request(request, address)
+
+    def finish_request(self, request: socket.socket, address: Any) -> None:
+        """In the connection's own thread."""
+        first_pdu = _await_request(request, address[0])
+        with self._lock:
+            is_wanted = request in self._waiting
+            if is_wanted:
+                self._waiting.remove(request)
+        if first_pdu and is_wanted:
+            _Handler(first_pdu, request, address, self)
+        else:
+            request.close()
+
+    def stop(self) -> None:
+        """It hangs up, because an abort waits for a peer that has stalled."""
+        self._stopping = True
+        with self._lock:
+            while self._waiting:
+                _hang_up(self._waiting.pop())
+        self.shutdown()  # it waits for the connections' threads
+        associations, deadline = self.active_associations, time.monotonic() + _STOP_SECONDS
+        for association in associations:
+            if connection := association.dul.socket.socket:
+                _hang_up(connection)
+        for association in associations:  # an instance that is being recorded is finished
+            association.join(max(0, deadline - time.monotonic()))
+
+
+class _Handler(RequestHandler):  # type: ignore[misc]
+    def __init__(self, first_pdu: bytearray, *connection: object) -> None:
+        self._first_pdu = first_pdu
+        super().__init__(*connection)
+
+    def handle(self) -> None:
+        association = self._create_association()
+        try:
+            pdu, event = association.dul._decode_pdu(self._first_pdu)
+            pdu.to_primitive()
+        except Exception:  # the parser fails in any way
+            _log.warning("Refused %s: its request for an association is malformed.", self.client_address[0])
+            with self.request, suppress(OSError):
+                self.request.sendall(abort_pdu())
+            return
+        association.dul._recv_pdu.put(pdu)
+        association.dul.event_queue.put(event)
+        evt.trigger(association, evt.EVT_CONN_OPEN, {"address": self.client_address})
+        association.start()
+
+
+def _await_request(connection: socket.socket, address: str) -> bytearray | None:
+    try:
+        connection.settimeout(REQUEST_SECONDS)
+        if isinstance(connection, ssl.SSLSocket):
+            connection.do_handshake()
+        deadline = time.monotonic() + REQUEST_SECONDS
+        header = _read(connection, _PDU_HEADER.size, deadline)
+        kind, length = _PDU_HEADER.unpack(header)
+        if kind == _ASSOCIATE_REQUEST and length <= MAX_PDU_BYTES:
+            return header + _read(connection, length, deadline)
+        _log.warning("Refused %s: it sent no DICOM request, or one over the limit of 1 MiB.", address)
+        connection.sendall(abort_pdu())
+    except ssl.SSLEOFError:  # a health check
+        pass
+    except ssl.SSLError as error:
+        _log.warning("Refused %s: TLS failed (%s).", address, getattr(error, "verify_message", error.reason))
+    except OSError:
+        pass
+    return None
+
+
+def _read(connection: socket.socket, count: int, deadline: float) -> bytearray:
+    received = bytearray()
+    while len(received) < count:
+        connection.settimeout(max(0.001, deadline - time.monotonic()))
+        if not (more := connection.recv(count - len(received))) or time.monotonic() > deadline:
+            raise ConnectionError
+        received += more
+    return received
+
+
+def _hang_up(connection: socket.socket) -> None:
+    """This wakes the thread that reads it, and leaves the closing to that."""
+    with suppress(OSError):
+        socket.socket.shutdown(connection, socket.SHUT_RDWR)
