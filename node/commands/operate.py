@@ -133,7 +133,8 @@ def _describe_processes(names: list[str]) -> str:
         frozenset({RECEIVER}): "No worker is running.",
         frozenset({WORKER}): "No receiver is running.",
     }.get(frozenset(map(role_of, names)))
-    return " ".join(filter(None, (names and f"Running: {', '.join(names)}.", lacks)))
+    running = f"Running: {', '.join(names)}." if names else None
+    return " ".join(filter(None, (running, lacks)))
 
 
 def _describe_signing(overview: "Overview") -> list[str]:

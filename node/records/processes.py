@@ -5,7 +5,7 @@ import socket
 import uuid
 from pathlib import Path
 
-from sqlalchemy import column, select, table
+from sqlalchemy import Text, column, select, table
 from sqlalchemy.orm import Session
 
 from node.records.tables import Process
@@ -30,7 +30,7 @@ def live_processes(session: Session, site: Site) -> list[str]:
     if not site.database:
         return [WHOLE_NODE] if _is_locked(site.data_dir / LOCK_FILE) else []
     # The last process to die leaves its row, with nobody to remove it. Its connections go with it.
-    connected = select(column("application_name")).select_from(table("pg_stat_activity"))
+    connected = select(column("application_name", Text)).select_from(table("pg_stat_activity"))
     names = select(Process.name).where(Process.name.in_(connected)).order_by(Process.name)
     return list(session.scalars(names))
 

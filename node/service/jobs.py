@@ -60,8 +60,11 @@ def enqueue_once(job: Job, key: str, version: int) -> None:
 
 
 def enqueue_unless_active(job: Job, key: str) -> None:
-    with SetEnqueueOptions(deduplication_id=key, duplication_policy="return-existing"):
-        DBOS.enqueue_workflow(job.value, _workflow, job.value, key)
+    # The engine would refuse it too, but each refusal is an error in PostgreSQL's log.
+    active = DBOS.list_queued_workflows(queue_name=job.value, load_input=False, load_output=False)
+    if key not in (each.deduplication_id for each in active):
+        with SetEnqueueOptions(deduplication_id=key, duplication_policy="return-existing"):
+            DBOS.enqueue_workflow(job.value, _workflow, job.value, key)
 
 
 def wake(job: Job) -> None:

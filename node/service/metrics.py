@@ -21,13 +21,14 @@ class NodeCollector(Collector):
     def collect(self) -> Iterator[Metric]:
         with self._parts.database.reading() as session:
             overview = read_overview(session, self._parts.site)
-        outboxes, oldest = overview.outboxes.items(), overview.oldest_unsigned
+        outboxes = overview.outboxes.items()
+        unsigned_since = overview.oldest_unsigned.received_at if overview.oldest_unsigned else None
         for name, description, value in (
             ("inputs", "Instances received, without resends.", overview.received),
             ("in_progress", "Inputs and results not yet done.", overview.in_progress),
             ("held_inputs", "Inputs that need a person.", len(overview.held_inputs)),
             ("unsigned_results", "Results that await a clinician.", overview.unsigned),
-            ("oldest_unsigned_seconds", "Age of the oldest of those.", _age(oldest and oldest.received_at)),
+            ("oldest_unsigned_seconds", "Age of the oldest of those.", _age(unsigned_since)),
             ("signers", "Users who can sign.", overview.signers),
             ("disk_free_bytes", "Room in the data folder.", shutil.disk_usage(self._parts.storage.root).free),
         ):

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, and_, exists, func, or_, select
 from sqlalchemy.orm import Session, aliased
 
 from node.records import audit
-from node.records.archived import is_archived
+from node.records.archived import archives_of, is_archived
 from node.records.outbox import IS_UNSENT
 from node.records.tables import (
     Delivery,
@@ -77,7 +77,7 @@ def _has_spare_originals(parts: Parts, before: float) -> ColumnElement[bool]:
 
 def _has_spare_objects(parts: Parts, before: float) -> ColumnElement[bool]:
     latest, sent, later = aliased(Revision), aliased(Revision), aliased(Revision)
-    archives = [each.name for each in parts.site.destinations if each.kind != "fhir" and each.archive]
+    archives = [each.name for each in archives_of(parts.site)]
     return and_(
         _is_settled(),
         Result.review.in_((Review.SIGNED, Review.REJECTED)),

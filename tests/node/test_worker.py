@@ -1,5 +1,6 @@
 import os
 import time
+from functools import partial
 
 import pytest
 
@@ -25,4 +26,11 @@ def test_work_past_the_time_limit_is_stopped():
     worker = Worker(time_limit_seconds=0.05)
     with pytest.raises(InputError, match="crashed or hung"):
         worker.run(time.sleep, 3600)
+    worker.stop()
+
+
+def test_a_process_that_dies_as_it_starts_is_not_the_inputs_fault():
+    worker = Worker(partial(os._exit, 1))
+    with pytest.raises(OSError, match="dies as it starts"):
+        worker.run(os.getpid)
     worker.stop()

@@ -1,5 +1,7 @@
 """Real processes on loopback."""
 
+import os
+import signal
 import socket
 import subprocess
 import sys
@@ -54,6 +56,17 @@ def server(command, ready_url, log, **options):
                 process.kill()
 
 
+def gumline(*arguments):
+    return subprocess.run([GUMLINE, *map(str, arguments)], capture_output=True, text=True, check=False)
+
+
+def kill_all(process):
+    """SIGKILL for a process of `Node.spawned` and its children, as a power cut would end them."""
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
 class Node:
     """`gumline serve`, on a site file."""
 
@@ -64,6 +77,28 @@ class Node:
     def running(self):
         health = f"http://127.0.0.1:{self.site.web.port}/healthz"
         return server([GUMLINE, "serve", "--config", self.site_file], health, self.log)
+
+    def spawn(self, *command, program=(GUMLINE,), **options):
+        """In a process group of its own, and without waiting for it to be ready."""
+        with self.log.open("a") as log:
+            arguments = [*program, *command, "--config", self.site_file]
+            return subprocess.Popen(arguments, stdout=log, stderr=log, start_new_session=True, **options)
+
+    @contextmanager
+    def spawned(self, *command, **options):
+        process = self.spawn(*command, **options)
+        try:
+            yield process
+        finally:
+            kill_all(process)
+
+    def get(self, path, **options):
+        """None if nothing listens."""
+        with suppress(httpx.TransportError):
+            return httpx.get(f"http://127.0.0.1:{self.site.web.port}{path}", verify=False, **options)
+
+    def wait_for_health(self, status=200):
+        wait_for(lambda: (answer := self.get("/healthz")) and answer.status_code == status)
 
     def overview(self):
         with self.database.reading() as session:

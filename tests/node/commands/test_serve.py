@@ -1,7 +1,6 @@
 """The whole node, as a process."""
 
 import json
-import subprocess
 from collections import Counter
 
 import pytest
@@ -10,12 +9,8 @@ from pydicom import dcmread
 from node.delivery.dicom import push_to_node
 from tests.support.clinic import in_folder, small_peers
 from tests.support.datasets import not_ours, photo_dataset, save, scan_dataset
-from tests.support.processes import GUMLINE, Node, wait_for
+from tests.support.processes import Node, gumline, wait_for
 from tests.support.reports import observation_values, report_values
-
-
-def gumline(*arguments):
-    return subprocess.run([GUMLINE, *arguments], capture_output=True, text=True, check=False)
 
 
 @pytest.fixture

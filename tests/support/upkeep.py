@@ -1,0 +1,43 @@
+"""What a clinician and an operator do to a `Clinic`."""
+
+from datetime import UTC, datetime
+
+from typer.testing import CliRunner
+
+from dicom_io.outputs import Signature
+from node.cli import app
+from node.records.revisions import add_revision, latest_scan
+from node.records.tables import Input
+from node.results import revising
+from node.results.record import Corrections
+from pipelines.teeth import Tooth
+from tests.support.datasets import photo_dataset
+from tests.support.rough_peers import SMALLEST_MEASURABLE_PX
+
+SIGNATURE = Signature("Ada Dent", "The clinic", datetime(2026, 1, 16, tzinfo=UTC))
+
+
+def small_photo(seed=1, **subject):
+    return photo_dataset(seed, SMALLEST_MEASURABLE_PX, **subject)
+
+
+def command(clinic, *arguments, exit_code=0):
+    call = [*map(str, arguments), "--config", str(clinic.site_file)]
+    outcome = CliRunner().invoke(app, call, catch_exceptions=False)
+    assert outcome.exit_code == exit_code, outcome.output
+    return outcome.output
+
+
+def sign(clinic, input_id, tooth=None):
+    """With a `tooth`, as a correction."""
+    root = clinic.storage.root
+    with clinic.database.writing() as session:
+        received = session.get_one(Input, input_id)
+        previous, folder = latest_scan(received.result, root), clinic.storage.new_revision_folder(input_id, 0)
+        if tooth:
+            corrections = Corrections(Tooth("FDI", tooth))
+            record = revising.correct([root / received.path], corrections, SIGNATURE, root / folder, previous)
+        else:
+            record = revising.sign(SIGNATURE, root / folder, previous)
+        add_revision(session, received.result, record, folder, clinic.site.destinations, "ada")
+    return record
