@@ -83,7 +83,7 @@ def iso_date(source: Dataset, keyword: str) -> str:
 
 
 def read_header(source: Dataset) -> Header:
-    animal = _is_animal(source)
+    animal = is_animal(source)
     kept = Dataset()
     for keyword in (*_ALWAYS, *_IF_PRESENT, *(FOR_ANIMALS if animal else ())):
         if (element := _usable(source, keyword)) is not None:
@@ -113,7 +113,7 @@ def read_identity(source: Dataset) -> tuple[object, ...]:
         text(source, "PatientName").casefold().rstrip("^="),
         _valid_date(text(source, "PatientBirthDate")),
     )
-    return read_patient(source), *person, _is_animal(source), _named_tooth(source), _named_surface(source)
+    return read_patient(source), *person, is_animal(source), _named_tooth(source), _named_surface(source)
 
 
 def read_codes(source: Dataset, keyword: str) -> list[Code]:
@@ -146,7 +146,7 @@ def _usable(source: Dataset, keyword: str) -> DataElement | None:
     return None
 
 
-def _is_animal(source: Dataset) -> bool:
+def is_animal(source: Dataset) -> bool:
     if species := read_codes(source, "PatientSpeciesCodeSequence"):
         return species[0] != HUMAN and species[0].meaning.lower() not in _HUMAN_WORDS
     return text(source, "PatientSpeciesDescription").lower() not in _HUMAN_WORDS

@@ -30,6 +30,7 @@ class Subject:
     taken_on: date | None = None
     tooth: Tooth | None = None
     surface: Surface | None = None
+    issuer: str = ""
 
 
 def wrap(image: Image, subject: Subject, *, manufacturer: str = "", instance_number: int = 1) -> Dataset:
@@ -38,7 +39,11 @@ def wrap(image: Image, subject: Subject, *, manufacturer: str = "", instance_num
     pixels = hashlib.sha256(dataset.PixelData).hexdigest()
     spacing = image.spacing if isinstance(image, Volume) else None
     dataset.SOPInstanceUID = derive_uid("wrapped", subject, pixels, spacing)
-    visit = (subject.id, subject.taken_on) if subject.id and subject.taken_on else dataset.SOPInstanceUID
+    visit = (
+        (subject.issuer, subject.id, subject.taken_on)
+        if subject.id and subject.taken_on
+        else dataset.SOPInstanceUID
+    )
     dataset.StudyInstanceUID = derive_uid("wrapped study", visit)
     dataset.SeriesInstanceUID = derive_uid(
         "wrapped series", visit if isinstance(image, Photo) else dataset.SOPInstanceUID
@@ -61,22 +66,31 @@ def wrap(image: Image, subject: Subject, *, manufacturer: str = "", instance_num
     return dataset
 
 
-def _describe_subject(dataset: Dataset, subject: Subject) -> None:
+def describe_patient(dataset: Dataset, subject: Subject) -> None:
     dataset.PatientID, dataset.PatientName = subject.id, subject.name
-    dataset.PatientBirthDate, dataset.StudyDate = (
-        day.strftime("%Y%m%d") if day else "" for day in (subject.birth_date, subject.taken_on)
-    )
+    dataset.PatientBirthDate = _dicom_date(subject.birth_date)
+    if subject.issuer:
+        dataset.IssuerOfPatientID = subject.issuer
+    if subject.species not in ("", "human"):
+        dataset.PatientSpeciesDescription = subject.species
+        if subject.species in SPECIES:
+            dataset.PatientSpeciesCodeSequence = [CodedConcept.from_code(SPECIES[subject.species])]
+        assign(dataset, **dict.fromkeys(FOR_ANIMALS))
+
+
+def _dicom_date(day: date | None) -> str:
+    return day.isoformat().replace("-", "") if day else ""
+
+
+def _describe_subject(dataset: Dataset, subject: Subject) -> None:
+    describe_patient(dataset, subject)
+    dataset.StudyDate = _dicom_date(subject.taken_on)
     if subject.tooth:
         tooth = CodedConcept.from_code(tooth_code(subject.tooth))
         if subject.surface:
             surface = private_code(Concept(subject.surface, f"{subject.surface.capitalize()} surface"))
             tooth.PrimaryAnatomicStructureModifierSequence = [CodedConcept.from_code(surface)]
         dataset.PrimaryAnatomicStructureSequence = [tooth]
-    if subject.species not in ("", "human"):
-        dataset.PatientSpeciesDescription = subject.species
-        if subject.species in SPECIES:
-            dataset.PatientSpeciesCodeSequence = [CodedConcept.from_code(SPECIES[subject.species])]
-        assign(dataset, **dict.fromkeys(FOR_ANIMALS))
 
 
 def _new(sop_class: uid.UID, modality: str) -> Dataset:

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from dicom_io.errors import InputError
-from node.commands import analyze, demo, fetch, operate, periodontal, plaque, serve, upkeep
+from node.commands import analyze, demo, fetch, operate, periodontal, plaque, serve, upkeep, users
 from node.commands.console import console
 
 _FITTING = "Fitting it to a site's devices"
@@ -30,6 +30,7 @@ for operation in (
     upkeep.audit,
 ):
     app.command(rich_help_panel="Operating a node")(operation)
+app.add_typer(users.app, name="users", rich_help_panel="Operating a node")
 for fitting in (demo.simulate, periodontal.train):
     app.command(rich_help_panel=_FITTING)(fitting)
 for verb, purpose in (

@@ -40,6 +40,19 @@ class Tooth:
     numbering: Literal["FDI", "Triadan"]
     number: int
 
+    @property
+    def is_upper(self) -> bool:
+        return self._quadrant_and_place()[0] in (1, 2, 5, 6)
+
+    @property
+    def from_midline(self) -> int:
+        """In teeth, and negative on the patient's right, which a chart shows on the left."""
+        quadrant, place = self._quadrant_and_place()
+        return -place if quadrant in (1, 4, 5, 8) else place
+
+    def _quadrant_and_place(self) -> tuple[int, int]:
+        return divmod(self.number, 10 if self.numbering == "FDI" else 100)
+
     def __str__(self) -> str:
         return f"{self.numbering} {self.number}"
 

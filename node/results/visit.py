@@ -60,7 +60,7 @@ def process_visit(
     if reported := photos or [scan for scan in withdrawn if scan.record.is_in_visit_report]:
         objects[REPORT] = _encode_photos(edition, reported, record.issued)
     cards = [_card(scan, all_values=len(standing) <= _MAX_CARDS_WITH_ALL_VALUES) for scan in standing]
-    overall = [_describe_mean(mean) for mean in means]
+    overall = [describe_mean(mean) for mean in means]
     if withdrawn:
         overall.append(f"Results WITHDRAWN: {len(withdrawn)}. Disregard earlier reports of this visit.")
     pdf = draw_pdf(
@@ -120,7 +120,7 @@ def _surface_scores(photos: Sequence[ScanRecord]) -> list[SurfaceScore]:
     ]
 
 
-def _describe_mean(mean: MouthMean) -> str:
+def describe_mean(mean: MouthMean) -> str:
     dye = {"yes": "disclosed", "no": "not disclosed", "unknown": "disclosure unknown"}[mean.disclosed]
     value = "not measured" if mean.bqi is None else f"{mean.bqi:g} % (tooth surfaces: {mean.surfaces})"
     missing = f" Missing: {', '.join(mean.missing_teeth)}." if mean.missing_teeth else ""

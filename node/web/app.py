@@ -1,17 +1,47 @@
 """The web application."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
-from fastapi import FastAPI
+from fastapi import APIRouter, Depends, FastAPI
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
 
+from dicom_io.outputs import VERSION
+from node.review.desk import Desk
 from node.service import monitoring, stow
 from node.service.parts import Parts
+from node.web import patients, trials
+from node.web.api import accounts, filing, results
+from node.web.errors import handle_errors
+from node.web.gate import Gate
+from node.web.pages import administration, login, review
 
 
 @contextmanager
 def web_app(parts: Parts) -> Iterator[FastAPI]:
     app = FastAPI(openapi_url=None)
+    # These are for machines, and check their own tokens.
     app.include_router(monitoring.router(parts))
     app.include_router(stow.router(parts))
-    yield app
+    with closing(Desk(parts)) as desk:
+        app.mount("/", Gate(for_people(desk), parts))
+        yield app
+
+
+def for_people(desk: Desk) -> FastAPI:
+    # FastAPI's own documentation pages load scripts from the internet.
+    app = FastAPI(
+        title="Gumline", version=VERSION, openapi_url="/api/openapi.json", docs_url=None, redoc_url=None
+    )
+    app.state.desk = desk
+    handle_errors(app)
+    described = Depends(HTTPBearer(auto_error=False))  # for the description only: the gate checks the token
+    api = APIRouter(prefix="/api", dependencies=[described])
+    for router in (results.router, filing.router, accounts.router, patients.api, trials.api):
+        api.include_router(router)
+    app.include_router(api)
+    for router in (login.router, review.router, administration.router, patients.pages, trials.pages):
+        app.include_router(router, include_in_schema=False)
+    app.mount("/static", StaticFiles(packages=[("node.web", "static")]))
+    return app

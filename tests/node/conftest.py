@@ -5,11 +5,18 @@ from typer.testing import CliRunner
 
 from node.cli import app
 from tests.support.clinic import InlineWorker, open_clinic
+from tests.support.review import open_web
 
 
 @pytest.fixture
 def clinic(tmp_path):
     with open_clinic(tmp_path) as opened:
+        yield opened
+
+
+@pytest.fixture
+def web(clinic):
+    with open_web(clinic) as opened:
         yield opened
 
 

@@ -1,0 +1,187 @@
+"""Where a reviewer's decisions become revisions. The work on pixels is done in a worker of its own."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import ParamSpec, TypeVar
+
+from pydantic import ValidationError
+from sqlalchemy.orm import Session
+
+from dicom_io.errors import InputError
+from dicom_io.outputs import Signature
+from node.access.logins import Visitor
+from node.records import audit
+from node.records.intake import touch_result
+from node.records.revisions import add_revision
+from node.records.tables import Result, ResultState, Review
+from node.results import revising, scan
+from node.results.record import Corrections, ScanRecord
+from node.review import editors
+from node.review.cases import Case, check_unchanged, find_result, read_case
+from node.review.errors import StaleError
+from node.review.values import values_digest
+from node.service.parts import Parts
+from node.worker import Worker
+from pipelines.editing import EditError
+from pipelines.registry import PIPELINES
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+Make = Callable[[Path], ScanRecord]  # writes a revision's files to a folder
+
+
+class Desk:
+    def __init__(self, parts: Parts) -> None:
+        self.parts = parts
+        self._worker: Worker | None = None
+        self._starting = threading.Lock()
+
+    def wake(self) -> Worker:
+        """The worker costs memory, so it starts when someone first comes to review."""
+        with self._starting:
+            self._worker = self._worker or Worker(scan.warm_up)
+            return self._worker
+
+    def close(self) -> None:
+        if self._worker:
+            self._worker.stop()
+
+    def run(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        return self.wake().run(_with_plain_errors, partial(function, *args, **kwargs))
+
+    def case(self, result_id: int, revision: int | None = None) -> Case:
+        """With a `revision`, only if that is still the latest."""
+        with self.parts.database.reading() as session:
+            result = find_result(session, result_id)
+            if revision is not None:
+                check_unchanged(result, revision)
+            return read_case(result, self.parts.storage.root)
+
+    def preview(self, case: Case, corrections: Corrections) -> editors.Preview:
+        return self.run(editors.preview, case.original, checked(case, corrections))
+
+    def save(
+        self,
+        who: Visitor,
+        case: Case,
+        corrections: Corrections | None,
+        *,
+        sign: bool,
+        seen: str | None = None,
+    ) -> None:
+        """`seen` is the digest of the values that were shown. No `corrections` keeps those stored."""
+        previous = case.standing
+        old = previous.record
+        corrections = old.corrections if corrections is None else checked(case, corrections)
+        signature = self._signature(who) if sign else None
+        if corrections == old.corrections and seen in (None, values_digest(old.measurements)):
+            if signature is None or old.revision.signatures:
+                raise InputError("It is signed already." if sign else "Nothing has been changed.")
+            self._revise(
+                who, case, "signed", lambda folder: self.run(revising.sign, signature, folder, previous)
+            )
+            return
+        if old.revision.signatures and not sign:
+            raise InputError("This result is signed, so a change to it must be signed too.")
+
+        def make(folder: Path) -> ScanRecord:
+            record = self.run(revising.correct, case.original.paths, corrections, signature, folder, previous)
+            if seen not in (None, values_digest(record.measurements)):
+                raise StaleError("The values came out other than they were shown: open the result again.")
+            return record
+
+        self._revise(who, case, "corrected and signed" if sign else "corrected", make)
+
+    def sign_all(self, who: Visitor, revisions: Mapping[int, int]) -> None:
+        """The results that the reviewer saw, by id. One that came later is left for them to look at."""
+        for case in [self.case(*each) for each in revisions.items()]:
+            if not case.standing.record.revision.signatures:
+                self.save(who, case, None, sign=True)
+
+    def reject(self, who: Visitor, case: Case, reason: str) -> None:
+        self._revise(who, case, "rejected", self.withdrawal(case, reason))
+
+    def analyse_again(self, who: Visitor, case: Case) -> None:
+        """With today's profile. A rejected result comes back unsigned, and a signed one is never touched."""
+        with self.changing(who, case, "retried") as (session, result):
+            if result.review is Review.SIGNED or not case.files:
+                raise InputError("A signed result is not analysed again: correct it, or reject it first.")
+            touch_result(session, result.visit, result.kind, result.key).state = ResultState.DUE
+
+    def withdrawal(self, case: Case, reason: str) -> Make:
+        previous = case.standing
+        return lambda folder: self.run(revising.withdraw, reason, folder, previous)
+
+    @contextmanager
+    def changing(
+        self, who: Visitor, case: Case, action: str, make: Make | None = None
+    ) -> Iterator[tuple[Session, Result]]:
+        """A transaction that adds what `make` writes, unless the result has changed meanwhile."""
+        storage, site = self.parts.storage, self.parts.site
+        folder = storage.new_revision_folder(case.result_id, case.revision + 1)
+        try:
+            record = make(storage.root / folder) if make else None
+            if record:
+                storage.sync_folder(folder)
+        except BaseException:
+            storage.discard_folder(folder)
+            raise
+        try:
+            with self.parts.database.writing() as session:
+                result = find_result(session, case.result_id)
+                check_unchanged(result, case.revision)
+                if record:
+                    add_revision(session, result, record, folder, site.destinations, who.name)
+                    result.visit.quiet_since = time.time()  # so that a run of reviews makes one visit report
+                audit.add(
+                    session, who.name, action, f"result {result.id}", str(record.revision) if record else ""
+                )
+                yield session, result
+        except StaleError:  # after any other error the commit may have happened, and the folder must stay
+            storage.discard_folder(folder)
+            raise
+        self.parts.changed.set()
+
+    def _revise(self, who: Visitor, case: Case, action: str, make: Make) -> None:
+        with self.changing(who, case, action, make):
+            pass
+
+    def _signature(self, who: Visitor) -> Signature:
+        site = self.parts.site
+        now = datetime.now().astimezone().replace(microsecond=0)
+        return Signature(who.full_name, site.organization or site.dicom.ae_title, now)
+
+
+def _with_plain_errors(call: Callable[[], T]) -> T:
+    try:
+        return call()
+    except EditError as error:
+        raise InputError(str(error)) from error
+
+
+def checked(case: Case, corrections: Corrections) -> Corrections:
+    """In the one form that equal corrections share."""
+    record = case.standing.record
+    pipeline = PIPELINES[record.pipeline]
+    if corrections.tooth and (corrections.tooth.numbering == "Triadan") != record.header.animal:
+        numbering = (
+            "an animal: give a Triadan" if record.header.animal else "a person: give an FDI or Universal"
+        )
+        raise InputError(f"This patient is {numbering} number.")
+    try:
+        edits = pipeline.parse_edits(corrections.edits)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(
+            f"The edits are invalid at {'.'.join(map(str, first['loc']))}: {first['msg']}."
+        ) from error
+    return replace(
+        corrections, edits={} if edits == pipeline.parse_edits({}) else edits.model_dump(mode="json")
+    )

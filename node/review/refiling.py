@@ -1,0 +1,119 @@
+"""File a scan under another patient, and settle an input that is held."""
+
+import time
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from dicom_io.errors import InputError, reading
+from dicom_io.files import read_dataset
+from dicom_io.refiling import read_subject, refile
+from dicom_io.wrapping import Subject
+from node.access.logins import Visitor
+from node.records import audit
+from node.records.arrivals import record_arrival
+from node.records.outbox import cancel_unsent
+from node.records.revisions import WITHDRAWN
+from node.records.tables import Delivery, Input, InputState, Result, ResultKind, Visit
+from node.review.cases import Case
+from node.review.desk import Desk
+from node.review.errors import NotFoundError, StaleError
+
+_WRONG_PATIENT = "The scan was filed under the wrong patient."
+
+
+@dataclass(frozen=True)
+class _Copy:
+    input_id: int
+    path: Path
+    sop_uid: str
+
+
+def refile_results(desk: Desk, who: Visitor, revisions: Mapping[int, int], subject: Subject) -> None:
+    """Each is withdrawn in the transaction that records its copy, so it never has two patients, or none."""
+    cases = [desk.case(*each) for each in revisions.items()]
+    with desk.parts.database.reading() as session:
+        check_patient(session, subject, except_results=list(revisions))
+    for case, files in [(case, case.files) for case in cases]:
+        copies = [_copy(desk, *each, subject, must_differ=True) for each in files.items()]
+        make = desk.withdrawal(case, _WRONG_PATIENT) if _stands(case) else None
+        with desk.changing(who, case, "refiled", make) as (session, result):
+            result.status, result.reason = WITHDRAWN, None
+            _put_in_place(session, who, copies)
+
+
+def refile_held(desk: Desk, who: Visitor, input_id: int, subject: Subject) -> None:
+    with desk.parts.database.reading() as session:
+        path = desk.parts.storage.root / _held(session, input_id).path
+        check_patient(session, subject)
+    copy = _copy(desk, input_id, path, subject, must_differ=False)
+    with desk.parts.database.writing() as session:
+        _held(session, input_id)
+        _put_in_place(session, who, [copy])
+    desk.parts.changed.set()
+
+
+def discard_held(session: Session, who: Visitor, input_id: int) -> None:
+    """Its file stays."""
+    held = _held(session, input_id)
+    held.state, held.reason = InputState.DISCARDED, None
+    audit.add(session, who.name, "discarded", f"input {input_id}")
+
+
+def patient_in(path: Path) -> Subject:
+    with reading("The DICOM header"):
+        return read_subject(read_dataset(path))
+
+
+def check_patient(session: Session, subject: Subject, except_results: Sequence[int] = ()) -> None:
+    """A mistyped id is most often someone else's, and their birth date gives it away."""
+    others = (
+        Visit.patient_id == subject.id,
+        Visit.issuer == subject.issuer,
+        Visit.birth_date.not_in(("", str(subject.birth_date or ""))),
+        Result.kind == ResultKind.SCAN,
+        Result.status.is_distinct_from(WITHDRAWN),
+        Result.id.not_in(except_results),
+    )
+    if visit := session.scalar(select(Visit).join(Result).where(*others).limit(1)):
+        raise InputError(
+            f"The id {subject.id} is that of {visit.patient_name or 'a patient'}, born {visit.birth_date}: "
+            "check the id and the birth date."
+        )
+
+
+def _stands(case: Case) -> bool:
+    return case.latest is not None and not case.latest.record.revision.withdrawal
+
+
+def _copy(desk: Desk, input_id: int, path: Path, subject: Subject, *, must_differ: bool) -> _Copy:
+    storage, nonce = desk.parts.storage, uuid.uuid4().hex
+    target = storage.incoming / nonce
+    try:
+        sop_uid, differs = desk.run(refile, path, target, subject, nonce)
+        if must_differ and not differs:
+            raise InputError("It is filed under this patient already.")
+        return _Copy(input_id, storage.keep_original(target), sop_uid)
+    finally:
+        target.unlink(missing_ok=True)
+
+
+def _put_in_place(session: Session, who: Visitor, copies: Sequence[_Copy]) -> None:
+    for copy in copies:
+        old = session.get_one(Input, copy.input_id)
+        old.state, old.reason = InputState.REFILED, None
+        cancel_unsent(session, Delivery.input_id == old.id)
+        new = record_arrival(session, copy.path, copy.sop_uid, old.sender, time.time(), user=who.name)
+        audit.add(session, who.name, "refiled", f"input {old.id}", f"as input {new.id}")
+
+
+def _held(session: Session, input_id: int) -> Input:
+    if (received := session.get(Input, input_id)) is None:
+        raise NotFoundError("There is no such input.")
+    if received.state is not InputState.HELD:
+        raise StaleError("This input is no longer held.")
+    return received

@@ -1,0 +1,82 @@
+"""Carry a photo's corrections to the other photos of its series, as a threshold."""
+
+from dataclasses import dataclass, replace
+
+from sqlalchemy import select
+
+from dicom_io.elements import text
+from dicom_io.errors import InputError
+from node.access.logins import Visitor
+from node.records.tables import Result, ResultState, Review
+from node.results.record import Corrections, ScanRecord
+from node.review import editors
+from node.review.cases import Case, find_result, read_case
+from node.review.desk import Desk, checked
+from node.review.values import Value, values_of
+from pipelines.findings import Status
+
+
+@dataclass(frozen=True)
+class Effect:
+    result_id: int
+    revision: int
+    title: str
+    before: Value
+    after: editors.Preview | None
+    left_because: str | None  # why it stays as it is
+
+
+@dataclass(frozen=True)
+class SeriesPreview:
+    threshold: float
+    photos: list[Effect]
+
+
+def preview_series(desk: Desk, case: Case, corrections: Corrections) -> SeriesPreview:
+    threshold = desk.run(editors.series_threshold, case.original, checked(case, corrections))
+    return SeriesPreview(threshold, [_effect(desk, other, threshold) for other in _others(desk, case)])
+
+
+def apply_threshold(desk: Desk, who: Visitor, case: Case, threshold: float, seen: str | None) -> None:
+    """The new revision is unsigned, so a signed result refuses it."""
+    desk.save(who, case, _with_threshold(case, threshold), sign=False, seen=seen)
+
+
+def _others(desk: Desk, case: Case) -> list[Case]:
+    with desk.parts.database.reading() as session:
+        siblings = select(Result).where(
+            Result.visit_id == find_result(session, case.result_id).visit_id,
+            Result.id != case.result_id,
+            Result.state == ResultState.DONE,
+            Result.review.in_((Review.UNSIGNED, Review.SIGNED)),
+        )
+        cases = [
+            read_case(each, desk.parts.storage.root) for each in session.scalars(siblings.order_by(Result.id))
+        ]
+    return [each for each in cases if _series(each.standing.record) == _series(case.standing.record)]
+
+
+def _series(record: ScanRecord) -> tuple[object, ...]:
+    return record.pipeline, record.profile, text(record.header.dataset(), "SeriesInstanceUID")
+
+
+def _effect(desk: Desk, case: Case, threshold: float) -> Effect:
+    record = case.standing.record
+    left = Effect(case.result_id, case.revision, record.title, values_of(record.measurements)[0], None, None)
+    if record.revision.signatures:
+        return replace(left, left_because="It is signed.")
+    if record.status is not Status.MEASURED:
+        return replace(left, left_because="It could not be measured.")
+    if any(step["kind"] == "flip" for step in record.corrections.edits.get("steps", ())):
+        return replace(left, left_because="It has corrections of its own.")
+    if record.corrections.edits.get("divergence_threshold") == threshold:
+        return replace(left, left_because="It has this correction already.")
+    try:
+        return replace(left, after=desk.preview(case, _with_threshold(case, threshold)))
+    except InputError as error:
+        return replace(left, left_because=str(error))
+
+
+def _with_threshold(case: Case, threshold: float) -> Corrections:
+    own = case.standing.record.corrections
+    return replace(own, edits=own.edits | {"divergence_threshold": threshold})

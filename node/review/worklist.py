@@ -1,0 +1,132 @@
+"""Lists of results. Opening one reads a page of an index, however many results there are."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlalchemy import ColumnElement, func, select
+from sqlalchemy.orm import Session, contains_eager
+
+from node.records.intake import searchable
+from node.records.tables import Input, Result, ResultKind, ResultState, Review, Visit
+from pipelines.findings import Status
+from pipelines.registry import PIPELINES
+
+PAGE_SIZE = 50
+MOST_COUNTED = 100
+
+Tab = Literal["awaiting", "not-measured", "signed", "rejected", "all"]
+PipelineName = Literal["periodontal", "plaque"]
+
+# Each alternative is one range of an index.
+_TABS: dict[Tab, list[ColumnElement[bool]]] = {
+    "awaiting": [Result.review == Review.UNSIGNED],
+    "not-measured": [Result.status == each for each in (Status.NOT_MEASURED, Status.ERROR, Status.SKIPPED)],
+    "signed": [Result.review == Review.SIGNED],
+    "rejected": [Result.review == Review.REJECTED],
+    "all": [Result.kind == ResultKind.SCAN],
+}
+
+
+@dataclass(frozen=True)
+class Person:
+    """The patient of a visit, as its images name them."""
+
+    visit_id: int
+    id: str
+    issuer: str
+    name: str
+    birth_date: str
+    taken_on: str
+
+
+@dataclass(frozen=True)
+class Row:
+    id: int
+    patient: Person
+    is_scan: bool  # or else the visit's report, which is listed only if it failed
+    title: str
+    headline: str
+    status: str | None  # None while it is being analysed
+    reason: str | None
+    review: Review | None
+
+
+@dataclass(frozen=True)
+class Page:
+    rows: list[Row]
+    older: int | None  # the `before` of the next page
+
+
+def read_page(
+    session: Session,
+    tab: Tab,
+    *,
+    search: str = "",
+    pipeline: PipelineName | None = None,
+    before: int | None = None,
+) -> Page:
+    """Newest first."""
+    newest = (
+        select(Result)
+        .join(Visit)
+        .options(contains_eager(Result.visit))
+        .where(*_filters(search, pipeline, before))
+        .order_by(Result.id.desc())
+        .limit(PAGE_SIZE + 1)
+    )
+    found = [each for condition in _TABS[tab] for each in session.scalars(newest.where(condition))]
+    found.sort(key=lambda each: -each.id)
+    return Page(
+        [row_of(each) for each in found[:PAGE_SIZE]], found[PAGE_SIZE - 1].id if found[PAGE_SIZE:] else None
+    )
+
+
+def count_awaiting(session: Session) -> int:
+    """Up to MOST_COUNTED."""
+    some = select(Result.id).where(*_TABS["awaiting"]).limit(MOST_COUNTED).subquery()
+    return session.scalars(select(func.count()).select_from(some)).one()
+
+
+def next_awaiting(session: Session, result: Result) -> int | None:
+    """In the same visit, so that signing never moves to another patient unnoticed."""
+    others = select(Result.id).where(
+        Result.visit_id == result.visit_id, Result.id != result.id, *_TABS["awaiting"]
+    )
+    return session.scalar(others.order_by(Result.id < result.id, Result.id).limit(1))
+
+
+def person_of(visit: Visit) -> Person:
+    return Person(
+        visit.id, visit.patient_id, visit.issuer, visit.patient_name, visit.birth_date, visit.taken_on
+    )
+
+
+def row_of(result: Result) -> Row:
+    is_scan, is_done = result.kind is ResultKind.SCAN, result.state is ResultState.DONE
+    return Row(
+        result.id,
+        person_of(result.visit),
+        is_scan,
+        result.title or ("Image" if is_scan else "The visit's report"),
+        result.headline if is_done else "",
+        result.status if is_done else None,
+        result.reason,
+        result.review,
+    )
+
+
+def _filters(search: str, pipeline: PipelineName | None, before: int | None) -> Sequence[ColumnElement[bool]]:
+    filters = [Result.id < before] if before else []
+    if pipeline:
+        filters.append(Result.title.startswith(PIPELINES[pipeline].title))
+    words = searchable(search).strip()
+    if numbered := re.fullmatch(r"(input|result) ([0-9]{1,9})", words):  # as the log and `status` name them
+        number = int(numbered[2])
+        of_input = select(Input.result_id).where(Input.id == number).scalar_subquery()
+        return [*filters, Result.id == (number if numbered[1] == "result" else of_input)]
+    return [
+        *filters,
+        *(Visit.search_text.contains(each, autoescape=True) for each in re.findall(r"[^\s,^]+", words)),
+    ]

@@ -1,0 +1,1 @@
+"""The JSON API. The pages change nothing except through it."""

@@ -1,0 +1,186 @@
+"""Find, read, correct, sign and reject results."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query, Response
+from fastapi.responses import FileResponse
+from pydantic import Field, StringConstraints
+
+from node.records.revisions import latest_visit
+from node.results.record import PDF, Corrections
+from node.review import details, editors, series, worklist
+from node.review.cases import find_result
+from node.review.errors import NotFoundError
+from node.review.forms import Form, ToothForm
+from node.web.context import Anyone, Clinician, Id, Number, Staff, TheDesk, note_view
+from pipelines.teeth import Surface
+
+router = APIRouter(tags=["results"])
+
+
+class Search(Form):
+    tab: worklist.Tab = "awaiting"
+    search: Annotated[str, Field(max_length=100)] = ""
+    pipeline: worklist.PipelineName | Literal[""] = ""
+    before: Number = 0
+
+
+class CorrectionsForm(Form):
+    """All of them, not only the newest. docs/review.md describes `edits`."""
+
+    tooth: ToothForm | None = None
+    surface: Surface | None = None
+    edits: dict[str, Any] = Field(default_factory=dict)
+
+    def corrections(self) -> Corrections:
+        return Corrections(self.tooth.tooth() if self.tooth else None, self.surface, self.edits)
+
+
+class OfRevision(Form):
+    revision: Number = Field(description="The latest, as it was read. If it no longer is, the answer is 409.")
+
+
+class Saving(OfRevision):
+    corrections: CorrectionsForm | None = Field(None, description="Left out, they stay as they are.")
+    sign: bool = False
+    values_digest: str | None = Field(None, description="Of the values shown. No others are saved.")
+
+
+class Rejection(OfRevision):
+    reason: Annotated[
+        str, StringConstraints(strip_whitespace=True, min_length=1, max_length=300, pattern=r"^\P{Cc}*$")
+    ]
+
+
+class Threshold(OfRevision):
+    threshold: float
+    values_digest: str | None = None
+
+
+class Revisions(Form):
+    revisions: dict[Number, Number] = Field(description="By result id.", min_length=1, max_length=1000)
+
+
+@dataclass(frozen=True)
+class ResultDetails:
+    scan: details.Scan
+    history: list[details.Step]
+    next_awaiting: int | None
+
+
+@router.get("/results")
+def list_results(desk: TheDesk, who: Anyone, query: Annotated[Search, Query()]) -> worklist.Page:
+    with desk.parts.database.reading() as session:
+        page = worklist.read_page(
+            session, query.tab, search=query.search, pipeline=query.pipeline or None, before=query.before
+        )
+    note_view(desk, who, "worklist")
+    return page
+
+
+@router.get("/results/{result_id}")
+def read_result(desk: TheDesk, who: Anyone, result_id: Id) -> ResultDetails:
+    with desk.parts.database.reading() as session:
+        result = find_result(session, result_id)
+        found = ResultDetails(
+            details.read_scan(result, desk.parts.storage.root),
+            details.read_history(session, result, desk.parts.site),
+            worklist.next_awaiting(session, result),
+        )
+    note_view(desk, who, f"result {result_id}")
+    return found
+
+
+@router.get("/results/{result_id}/files/{name}")
+def read_file(
+    desk: TheDesk,
+    who: Anyone,
+    result_id: Id,
+    name: Literal["preview.jpg", "summary.png", "labels.png", "b-scans.csv"],
+) -> FileResponse:
+    """Of the latest revision."""
+    latest = desk.case(result_id).latest
+    if latest is None or not (latest.folder / name).exists():
+        raise NotFoundError("This result has no such file.")
+    note_view(desk, who, f"result {result_id}")
+    return FileResponse(latest.folder / name)
+
+
+@router.get("/results/{result_id}/pictures/{name}", response_class=Response)
+def read_picture(
+    desk: TheDesk,
+    who: Anyone,
+    result_id: Id,
+    name: Literal["photo", "projection", "b-scan"],
+    index: Number = 0,
+) -> Response:
+    """With nothing drawn on it."""
+    case = desk.case(result_id)
+    note_view(desk, who, f"result {result_id}")
+    jpeg = desk.run(editors.picture, case.original, case.standing.record.corrections, name, index)
+    return Response(jpeg, media_type="image/jpeg")
+
+
+@router.post("/results/{result_id}/preview")
+def preview(desk: TheDesk, who: Anyone, result_id: Id, form: CorrectionsForm) -> editors.Preview:
+    """The values that these corrections would give. Nothing is stored."""
+    case = desk.case(result_id)
+    note_view(desk, who, f"result {result_id}")
+    return desk.preview(case, form.corrections())
+
+
+@router.post("/results/{result_id}/revisions", status_code=204)
+def save(desk: TheDesk, who: Clinician, result_id: Id, form: Saving) -> None:
+    """Correct a result, sign it, or both."""
+    corrections = form.corrections.corrections() if form.corrections else None
+    desk.save(who, desk.case(result_id, form.revision), corrections, sign=form.sign, seen=form.values_digest)
+
+
+@router.post("/results/{result_id}/rejection", status_code=204)
+def reject(desk: TheDesk, who: Clinician, result_id: Id, form: Rejection) -> None:
+    desk.reject(who, desk.case(result_id, form.revision), form.reason)
+
+
+@router.post("/results/{result_id}/analysis", status_code=204)
+def analyse_again(desk: TheDesk, who: Staff, result_id: Id, form: OfRevision) -> None:
+    """With today's profile, and without corrections. A signed result refuses."""
+    desk.analyse_again(who, desk.case(result_id, form.revision))
+
+
+@router.post("/results/{result_id}/series-preview")
+def preview_series(
+    desk: TheDesk, who: Clinician, result_id: Id, form: CorrectionsForm
+) -> series.SeriesPreview:
+    """The threshold that these corrections suggest, and what it would do to the series' other photos."""
+    return series.preview_series(desk, desk.case(result_id), form.corrections())
+
+
+@router.post("/results/{result_id}/threshold", status_code=204)
+def apply_threshold(desk: TheDesk, who: Clinician, result_id: Id, form: Threshold) -> None:
+    """Give an unsigned photo the threshold of a series' preview."""
+    series.apply_threshold(desk, who, desk.case(result_id, form.revision), form.threshold, form.values_digest)
+
+
+@router.post("/signatures", status_code=204)
+def sign_all(desk: TheDesk, who: Clinician, form: Revisions) -> None:
+    """Sign several results as they stand, such as all of a visit's."""
+    desk.sign_all(who, form.revisions)
+
+
+@router.get("/visits/{visit_id}")
+def read_visit(desk: TheDesk, who: Anyone, visit_id: Id) -> details.VisitDetails:
+    with desk.parts.database.reading() as session:
+        visit = details.read_visit(session, visit_id, desk.parts.storage.root)
+    note_view(desk, who, f"visit {visit_id}")
+    return visit
+
+
+@router.get("/visits/{visit_id}/report.pdf")
+def read_report(desk: TheDesk, who: Anyone, visit_id: Id) -> FileResponse:
+    with desk.parts.database.reading() as session:
+        result = details.current_report(session, visit_id)
+        if not (report := result and latest_visit(result, desk.parts.storage.root)):
+            raise NotFoundError("This visit's report is not ready.")
+    note_view(desk, who, f"visit {visit_id}")
+    return FileResponse(report.folder / PDF, filename=f"visit-{visit_id}.pdf")

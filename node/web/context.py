@@ -1,0 +1,54 @@
+"""What a route can ask for: the desk, the visitor in a role, and a place in the audit trail."""
+
+import time
+from collections.abc import Callable
+from typing import Annotated
+
+from fastapi import Depends, HTTPException, Path, Request
+from pydantic import Field
+
+from node.access.logins import Visitor
+from node.records import audit
+from node.records.tables import Role
+from node.review.desk import Desk
+
+_SAME_VIEW_SECONDS = 300
+_LARGEST_ID = 2**31 - 1
+
+
+async def _desk(request: Request) -> Desk:
+    desk: Desk = request.app.state.desk
+    return desk
+
+
+def _in_role(*roles: Role) -> Callable[[Request], object]:
+    async def visitor(request: Request) -> Visitor:
+        known: Visitor = request.state.visitor
+        if known.role not in roles:
+            raise HTTPException(403, f"This needs the role {' or '.join(roles)}, and yours is {known.role}.")
+        return known
+
+    return visitor
+
+
+TheDesk = Annotated[Desk, Depends(_desk)]
+Anyone = Annotated[Visitor, Depends(_in_role(*Role))]
+Staff = Annotated[Visitor, Depends(_in_role(Role.CLINICIAN, Role.ADMINISTRATOR))]
+Clinician = Annotated[Visitor, Depends(_in_role(Role.CLINICIAN))]
+Administrator = Annotated[Visitor, Depends(_in_role(Role.ADMINISTRATOR))]
+Id = Annotated[int, Path(ge=1, le=_LARGEST_ID)]
+Number = Annotated[int, Field(ge=0, le=_LARGEST_ID)]
+
+
+def note_view(desk: Desk, who: Visitor, subject: str) -> None:
+    """A page and its pictures are one view."""
+    with desk.parts.database.reading() as session:
+        recent = audit.latest_events(session, 20, subject=subject)
+    since = time.time() - _SAME_VIEW_SECONDS
+    if not any((each.actor, each.action) == (who.name, "viewed") and each.at > since for each in recent):
+        with desk.parts.database.writing() as session:
+            audit.add(session, who.name, "viewed", subject)
+
+
+def address_of(request: Request) -> str:
+    return request.client.host if request.client else ""

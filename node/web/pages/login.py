@@ -1,0 +1,73 @@
+"""The one page that a stranger can open."""
+
+import re
+import secrets
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Query, Request, Response
+from fastapi.responses import RedirectResponse
+from sqlalchemy import select
+
+from node.access.logins import LoginError, log_in
+from node.records.tables import User
+from node.review.desk import Desk
+from node.web.context import TheDesk, address_of
+from node.web.gate import LOGIN_COOKIE, are_equal
+from node.web.rendering import render
+
+_FORM_COOKIE = "gumline-form"  # another site cannot read it, and so cannot log a browser in as someone else
+
+router = APIRouter()
+
+Field = Annotated[str, Form()]
+Onward = Annotated[str, Query(alias="next")]
+
+
+@router.get("/login")
+def login_form(request: Request, desk: TheDesk) -> Response:
+    return _form(request, desk)
+
+
+@router.post("/login")
+def submit(
+    request: Request,
+    desk: TheDesk,
+    name: Field = "",
+    password: Field = "",
+    token: Field = "",
+    onward: Onward = "/",
+) -> Response:
+    if not token or not are_equal(token, request.cookies.get(_FORM_COOKIE, "")):
+        return _form(request, desk, "The form had expired: try again.", name, 403)
+    try:
+        secret = log_in(desk.parts.database, name, password, address_of(request))
+    except LoginError as error:
+        return _form(request, desk, str(error), name, 429 if error.throttled else 403)
+    desk.wake()
+    is_local = re.fullmatch(r"(/[a-z0-9-]+)+", onward)
+    return _with_cookie(request, RedirectResponse(onward if is_local else "/", 303), LOGIN_COOKIE, secret)
+
+
+def _form(
+    request: Request, desk: Desk, problem: str = "", name: str = "", status_code: int = 200
+) -> Response:
+    token = request.cookies.get(_FORM_COOKIE) or secrets.token_urlsafe()
+    with desk.parts.database.reading() as session:
+        has_users = session.scalar(select(User.id).limit(1)) is not None
+    page = render(
+        request,
+        "login",
+        status_code,
+        visitor=None,
+        token=token,
+        problem=problem,
+        name=name,
+        has_users=has_users,
+    )
+    return _with_cookie(request, page, _FORM_COOKIE, token)
+
+
+def _with_cookie(request: Request, response: Response, name: str, value: str) -> Response:
+    """Lax, so that a link from the EHR opens a result without another login."""
+    response.set_cookie(name, value, httponly=True, samesite="lax", secure=request.url.scheme == "https")
+    return response

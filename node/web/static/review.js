@@ -1,0 +1,101 @@
+// The corrections being made to one result: their history, and the node's preview of the latest.
+
+import { call } from "./api.js";
+
+export class Review extends EventTarget {
+  #done = [];
+  #undone = [];
+  #queue = Promise.resolve();
+
+  /** The preview: values, values_digest, view and overlay. Each new one is announced by a "change" event. */
+  preview = null;
+
+  constructor(scan, mayEdit) {
+    super();
+    Object.assign(this, { scan, mayEdit, url: `/api/results/${scan.row.id}`, corrections: scan.analysis.corrections });
+  }
+
+  get edits() {
+    return this.corrections.edits;
+  }
+
+  get canUndo() {
+    return this.#done.length > 0 || this.edits.steps?.length > 0;
+  }
+
+  get canRedo() {
+    return this.#undone.length > 0;
+  }
+
+  /** Whether what is shown differs from what is stored. */
+  get isChanged() {
+    const stored = this.scan.analysis;
+    const differs = this.preview && this.preview.values_digest !== stored.values_digest;
+    return Boolean(differs) || JSON.stringify(this.corrections) !== JSON.stringify(stored.corrections);
+  }
+
+  pictureUrl(name, index = 0) {
+    return `${this.url}/pictures/${name}?index=${index}`;
+  }
+
+  open() {
+    return this.#show(() => this.corrections, () => {});
+  }
+
+  /** `change` maps the corrections to new ones. If the node refuses them, the promise fails and nothing changes. */
+  correct(change) {
+    return this.#show(() => change(this.corrections), (before) => {
+      this.#done.push(before);
+      this.#undone = [];
+    });
+  }
+
+  edit(changes) {
+    return this.correct((now) => ({ ...now, edits: { ...now.edits, ...changes } }));
+  }
+
+  addStep(step) {
+    return this.correct((now) => withSteps(now, [...(now.edits.steps ?? []), step]));
+  }
+
+  /** Past this page's own changes, it takes back the steps that were saved earlier. */
+  undo() {
+    const earlier = () => this.#done.at(-1) ?? (this.canUndo && withSteps(this.corrections, this.edits.steps.slice(0, -1)));
+    return this.#show(earlier, (before) => {
+      this.#done.pop();
+      this.#undone.push(before);
+    });
+  }
+
+  redo() {
+    return this.#show(() => this.#undone.at(-1), (before) => {
+      this.#undone.pop();
+      this.#done.push(before);
+    });
+  }
+
+  /** It waits for clicks still under way, so that what is saved is what is on the screen. */
+  async save(sign) {
+    await this.#queue;
+    const values_digest = (this.preview ?? this.scan.analysis).values_digest;
+    await call("POST", `${this.url}/revisions`, { revision: this.scan.revision, corrections: this.corrections, sign, values_digest });
+  }
+
+  /** One at a time and in order, however quick the clicks. */
+  #show(next, remember) {
+    const shown = this.#queue.then(async () => {
+      const corrections = next();
+      if (!corrections) return;
+      this.preview = await call("POST", `${this.url}/preview`, corrections);
+      remember(this.corrections);
+      this.corrections = corrections;
+      this.dispatchEvent(new Event("change"));
+    });
+    this.#queue = shown.catch(() => {});
+    return shown;
+  }
+}
+
+function withSteps(corrections, steps) {
+  return { ...corrections, edits: { ...corrections.edits, steps } };
+}
