@@ -5,7 +5,7 @@ import sys
 import typer
 
 from dicom_io.errors import InputError
-from node.commands import analyze, demo, fetch, operate, periodontal, plaque, serve, upkeep, users
+from node.commands import analyze, demo, export, fetch, operate, periodontal, plaque, serve, upkeep, users
 from node.commands.console import console
 
 _FITTING = "Fitting it to a site's devices"
@@ -25,6 +25,7 @@ for operation in (
     operate.retry,
     operate.send,
     fetch.fetch,
+    export.export,
     upkeep.backup,
     upkeep.restore,
     upkeep.audit,

@@ -1,0 +1,5 @@
+"""`gumline export`."""
+
+
+def export() -> None:
+    raise NotImplementedError
