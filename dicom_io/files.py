@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from pydicom import Dataset, dcmread, filereader, uid
 from pydicom.datadict import dictionary_has_tag, dictionary_VR
 from pydicom.pixels import convert_color_space, pixel_array
+from pydicom.values import converters
 
 from dicom_io import jpeg
 from dicom_io.elements import text
@@ -56,7 +57,7 @@ def read_dataset(path: Path) -> Dataset:
             if RecursionError in (type(error), type(error.__context__)):
                 raise InputError(_TOO_DEEP) from None
             raise
-        _check_nesting(dataset)
+        _check_structure(dataset)
         if "SOPClassUID" not in dataset and "DirectoryRecordSequence" not in dataset:
             raise ValueError("it names no SOP class")
         return dataset
@@ -121,11 +122,13 @@ def _inflate(file: BinaryIO) -> Iterator[bytes]:
         yield inflater.decompress(packed, _CHUNK_BYTES)
 
 
-def _check_nesting(dataset: Dataset, depth: int = 0) -> None:
+def _check_structure(dataset: Dataset, depth: int = 0) -> None:
     if depth > MAX_NESTING:
         raise InputError(_TOO_DEEP)
     for tag in list(dataset.keys()):
         stated = dataset.get_item(tag, keep_deferred=True).VR
+        if stated and stated not in converters and not tag.is_private:
+            raise ValueError(f"{tag} has no known type")
         if stated == "SQ" or (
             stated in (None, "UN") and dictionary_has_tag(tag) and dictionary_VR(tag) == "SQ"
         ):
@@ -133,7 +136,7 @@ def _check_nesting(dataset: Dataset, depth: int = 0) -> None:
             with suppress(Exception):  # a malformed sequence matters only to what reads it
                 items = [item for item in dataset[tag].value if isinstance(item, Dataset)]
             for item in items:
-                _check_nesting(item, depth + 1)
+                _check_structure(item, depth + 1)
 
 
 def decode(source: Dataset) -> NDArray[Any]:

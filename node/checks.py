@@ -10,9 +10,9 @@ from functools import partial
 from ipaddress import ip_address
 from pathlib import Path
 from typing import TypeVar, get_args
+from urllib.parse import urlsplit
 
 from pydantic import BaseModel
-from sqlalchemy.exc import DatabaseError
 
 from dicom_io.errors import InputError
 from node.delivery.dicom import probe
@@ -93,8 +93,8 @@ def _database_problem(site: Site) -> str | None:
     database = Database(site)
     try:
         database.has_tables()
-    except DatabaseError as error:
-        return f"It cannot be read ({error.orig}): restore a backup."
+    except InputError as error:
+        return str(error) if site.database else f"{error} If it is damaged, use `gumline restore`."
     finally:
         database.engine.dispose()
     return None
@@ -179,7 +179,9 @@ def _profile_problem(profile: Profile) -> str | None:
             from pipelines.periodontal.model import load_model  # it imports torch, which takes seconds
 
             load_model(settings.weights)
-    except (OSError, ValueError) as error:
+    except OSError as error:
+        return f"{error.filename} cannot be read ({error.strerror}): let the node's user read it."
+    except ValueError as error:
         return str(error)
     return None
 
@@ -190,8 +192,8 @@ def _callback_problem(site: Site, source: Source) -> str | None:
         if link.association.is_established:
             return None if archives_of(site) else "No destination is an archive, so all commitment fails."
         return (
-            f"{link.problem() or 'It does not accept Storage Commitment.'} It hears no answer to its commitment "
-            f"requests until it listens on port {source.port}, and accepts {site.dicom.ae_title}."
+            f"{link.problem() or 'It does not accept Storage Commitment.'} It hears no commitment "
+            f"answers until it listens on port {source.port}, and accepts {site.dicom.ae_title}."
         )
 
 
@@ -210,7 +212,8 @@ def _destination_warning(site: Site, destination: Destination) -> str | None:
     if destination.kind == "dicom":
         host, is_plain, remedy = destination.host, not destination.tls, "add tls"
     else:
-        host, is_plain, remedy = destination.url.host or "", destination.url.scheme != "https", "use https"
+        url = urlsplit(str(destination.url))
+        host, is_plain, remedy = url.hostname or "", url.scheme != "https", "use https"
     warnings = []
     if is_plain and not _is_loopback(host):
         warnings.append(f"What it is sent crosses the network without TLS: {remedy}.")
@@ -246,7 +249,7 @@ def _ehr_problem(ehr: FhirDestination) -> str | None:
 
 def _is_loopback(host: str) -> bool:
     with suppress(ValueError):
-        return ip_address(host.strip("[]")).is_loopback
+        return ip_address(host).is_loopback
     return host == "localhost"
 
 

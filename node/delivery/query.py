@@ -49,7 +49,7 @@ class Query:
             raise InputError("--since is after --until.")
 
     def identifier(self) -> Dataset:
-        """DICOM cannot escape a wildcard. Each is sent as "any one character", and `matches` does the rest."""
+        """DICOM cannot escape a wildcard. Each goes as "any one character", and `matches` does the rest."""
         days = "-".join(f"{day:%Y%m%d}" if day else "" for day in (self.since, self.until))
         identifier = assign(
             Dataset(),

@@ -52,12 +52,19 @@ class Orthanc:
                 for each in client.get("/instances").json()
             ]
 
+    def post(self, path, **body):
+        return httpx.post(f"{self.url}{path}", json=body, timeout=60).raise_for_status().json()
+
+    def add(self, path):
+        """Gives Orthanc's id for the instance."""
+        return httpx.post(f"{self.url}/instances", content=path.read_bytes()).raise_for_status().json()["ID"]
+
     def count(self):
         return httpx.get(f"{self.url}/statistics").json()["CountInstances"]
 
 
 @contextmanager
-def orthanc(folder):
+def orthanc(folder, **more_settings):
     routes = Path("/proc/net/route").read_text().splitlines()[1:]
     assert not routes, "Orthanc listens on every interface: run this under tests/interop/isolated."
     folder.mkdir(exist_ok=True)
@@ -68,8 +75,9 @@ def orthanc(folder):
         "DicomPort": free_port(),
         "HttpPort": free_port(),
         "Plugins": ["/usr/share/orthanc/plugins/libOrthancDicomWeb.so"],
+        **more_settings,
     }
-    (folder / "orthanc.json").write_text(json.dumps(settings))
+    (folder / "orthanc.json").write_text(json.dumps(settings, default=str))
     url = f"http://127.0.0.1:{settings['HttpPort']}"
     with server(
         ["/usr/sbin/Orthanc", folder / "orthanc.json"], f"{url}/system", folder / "log", env=FAST_SOCKETS
