@@ -1,5 +1,6 @@
 """What is held or failing, with the patient, for the people who can settle it."""
 
+import re
 from dataclasses import dataclass
 
 from sqlalchemy import select, update
@@ -28,6 +29,12 @@ class StuckInput:
     received_at: float
     is_held: bool
     reason: str
+
+    @property
+    def earlier_id(self) -> str | None:
+        """Of the input that it conflicts with."""
+        named = re.search(r"[Ii]nput ([0-9]+)", self.reason)
+        return named[1] if named else None
 
 
 @dataclass(frozen=True)

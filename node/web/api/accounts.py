@@ -131,7 +131,7 @@ def set_role(desk: TheDesk, who: Administrator, name: str, form: NewRole) -> Non
 
 @router.get("/audit")
 def list_events(desk: TheDesk, _who: Administrator, subject: str = "", before: Number = 0) -> list[Event]:
-    """Newest first. A subject reads like "result 12" or "user ana"."""
+    """Newest first. A subject reads like "result 12" or "input 7"."""
     with desk.parts.database.reading() as session:
         events = audit.latest_events(
             session, EVENTS_A_PAGE, before_id=before, subject=subject.strip().lower()

@@ -27,6 +27,15 @@ export function notify(sentence) {
   noticeTimer = setTimeout(() => (notice.hidden = true), NOTICE_MS);
 }
 
+export function notifyOnNextPage(sentence) {
+  sessionStorage.setItem("notice", sentence);
+}
+
+export function showWaitingNotice() {
+  if (sessionStorage.getItem("notice")) notify(sessionStorage.getItem("notice"));
+  sessionStorage.removeItem("notice");
+}
+
 /** Runs an action once at a time for a button or a form, and shows its failure there. */
 export async function attempt(control, action) {
   if (control.ariaBusy === "true") return;

@@ -1,6 +1,6 @@
 // What markup can ask for with data attributes, on any page.
 
-import { attempt, call, onSubmit } from "./api.js";
+import { attempt, call, onSubmit, showWaitingNotice } from "./api.js";
 import { onKey } from "./keys.js";
 
 const REFRESH_MS = 2000;
@@ -27,6 +27,8 @@ for (const control of all("[data-key]")) {
   const act = (event) => event.repeat || (control.matches("input") ? control.focus() : control.click());
   onKey(control.dataset.key, act, control.textContent);
 }
+
+showWaitingNotice();
 
 const items = all("[data-item]");
 for (const [key, step] of items.length ? [["j", 1], ["k", -1]] : []) {

@@ -1,6 +1,6 @@
 // A result's page: its values and the decisions on it. The pipeline's own editor draws the pictures.
 
-import { attempt, call, element, notify, onSubmit } from "./api.js";
+import { attempt, call, element, notify, notifyOnNextPage, onSubmit } from "./api.js";
 import { onKey } from "./keys.js";
 import { Review } from "./review.js";
 
@@ -20,6 +20,8 @@ function showValues() {
     ...rows(lead.measure_name, others.filter((each) => each.measure === lead.measure), "region_name"),
     ...rows("Other values", others.filter((each) => each.measure !== lead.measure), "measure_name"),
   );
+  const caveats = (review.isChanged && review.preview.view.caveats) || stored.caveats;
+  byId("caveats").replaceChildren(...caveats.map((each) => element("li", {}, each)));
   if (!review.mayEdit) return;
   const { tooth, surface } = review.corrections;
   const named = [tooth && `${tooth.numbering} ${tooth.number}`, surface].filter(Boolean).join(", ");
@@ -40,7 +42,8 @@ function remark(sentence) {
   Object.assign(byId("remark"), { textContent: sentence, hidden: false });
 }
 
-function leave(url) {
+function leave(url, done) {
+  notifyOnNextPage(`${scan.row.title}: ${done}`);
   isLeaving = true;
   location.assign(url);
 }
@@ -58,11 +61,11 @@ function addHistoryButtons() {
 function offerDecisions() {
   const onward = nextId && !stored.signatures.length ? `/results/${nextId}` : `/visits/${scan.row.patient.visit_id}`;
   for (const [button, sign, then] of [[byId("sign"), true, onward], [byId("save"), false, location.pathname]]) {
-    button?.addEventListener("click", () => attempt(button, () => review.save(sign).then(() => leave(then))));
+    button?.addEventListener("click", () => attempt(button, () => review.save(sign).then(() => leave(then, sign ? "signed." : "saved, and not yet signed."))));
   }
   onSubmit(byId("reject").querySelector("form"), async ({ reason }) => {
     await call("POST", `${review.url}/rejection`, { revision: scan.revision, reason });
-    leave(onward);
+    leave(onward, "rejected.");
   });
   const naming = byId("name-tooth").querySelector("form");
   naming.number.value = review.corrections.tooth?.number ?? "";
