@@ -50,13 +50,21 @@ def _data_energy(frames: Floats, shape: tuple[int, ...]) -> Floats:
 
 def _cheapest_paths(energy: Floats) -> Floats:
     """For each B-scan, the row in each column that minimises energy plus the cost of changing row."""
-    totals = energy.transpose(2, 0, 1).copy()
-    stretch = STRETCH_WEIGHT * np.arange(totals.shape[2], dtype=np.float32)
+    totals = energy.transpose(2, 1, 0).copy()
+    stretch = STRETCH_WEIGHT * np.arange(totals.shape[1], dtype=np.float32)[:, None]
     for column in range(1, len(totals)):
-        from_above = np.minimum.accumulate(totals[column - 1] - stretch, axis=1) + stretch
-        from_below = np.minimum.accumulate((totals[column - 1] + stretch)[:, ::-1], axis=1)[:, ::-1] - stretch
+        from_above = _running_minimum(totals[column - 1] - stretch) + stretch
+        from_below = _running_minimum(totals[column - 1, ::-1] + stretch[::-1])[::-1] - stretch
         totals[column] += np.minimum(from_above, from_below)
-    rows = [totals[-1].argmin(axis=1)]
+    rows = [totals[-1].argmin(axis=0)]
     for total in totals[-2::-1]:
-        rows.append((total + np.abs(stretch - stretch[rows[-1], None])).argmin(axis=1))
+        rows.append((total + np.abs(stretch - stretch[rows[-1], 0])).argmin(axis=0))
     return np.stack(rows[::-1], axis=1).astype(np.float32)
+
+
+def _running_minimum(values: Floats) -> Floats:
+    """In place, down the rows. Doubling the reach is vectorised, and `np.minimum.accumulate` is not."""
+    for doublings in range((len(values) - 1).bit_length()):
+        reach = 2**doublings
+        values[reach:] = np.minimum(values[reach:], values[:-reach])
+    return values
