@@ -15,6 +15,7 @@ from pythonjsonlogger.json import JsonFormatter
 
 # Any other library may quote the value or the address that it dislikes.
 _TRUSTED_LOGGERS = ("node", "dbos", "uvicorn")
+_REPEAT_SECONDS = 30
 _NUMBERED = re.compile(r"\b(input|result|delivery|visit) (\d+)\b", re.IGNORECASE)
 
 _log = logging.getLogger(__name__)
@@ -39,6 +40,7 @@ class DiscreetHandler(logging.Handler):
     def __init__(self, log_format: Literal["text", "json"]) -> None:
         super().__init__()
         self._output = logging.StreamHandler()
+        self._last_written: dict[tuple[str, int], float] = {}  # by a library's file and line
         self._is_json = log_format == "json"
         self._output.setFormatter(
             JsonFormatter("%(levelname)s %(name)s", rename_fields={"levelname": "level", "name": "logger"})
@@ -47,6 +49,11 @@ class DiscreetHandler(logging.Handler):
         )
 
     def emit(self, record: logging.LogRecord) -> None:
+        if record.name.partition(".")[0] != "node":  # DBOS reports a full disk ten times a second
+            place = record.pathname, record.lineno
+            if abs(record.created - self._last_written.get(place, 0)) < _REPEAT_SECONDS:
+                return
+            self._last_written[place] = record.created
         message, error = _message(record), record.exc_info[1] if record.exc_info else None
         fields: dict[str, object] = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),

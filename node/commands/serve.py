@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import threading
+import time
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Literal
@@ -47,7 +48,9 @@ def _run(config: Path, *, listens: bool, works: bool) -> None:
             _log.info("Listening as %s on %s:%d", site.dicom.ae_title, site.dicom.host, site.dicom.port)
         else:
             _log.info("Taking jobs")
-        stopping.wait()
+        # Not `wait`: the signal may go to another thread, and its handler runs only when this one wakes.
+        while not stopping.is_set():
+            time.sleep(0.2)
         _log.info("Stopping; unfinished work resumes at the next start")
         deadline = threading.Timer(_STOP_SECONDS, _stop_now)
         deadline.daemon = True

@@ -69,6 +69,7 @@ class Dispatcher:
         """Whether anything is due."""
         if time.monotonic() > self._next_sweep:
             jobs.forget_finished()
+            jobs.forget_abandoned()
             self._enqueued.clear()
             self._next_sweep = time.monotonic() + _SWEEP_SECONDS
         received = (

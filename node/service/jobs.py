@@ -28,6 +28,8 @@ _PHRASES = {Job.ADMIT: "admit input", Job.ANALYSE: "make result", Job.DELIVER: "
 _FINISHED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 
 _handlers: dict[Job, Callable[[str], None]] = {}  # DBOS is one to a process, and finds workflows by name
+_running: set[str | None] = set()  # workflows whose handlers have not returned
+_idle: set[str] = set()  # this process's workflows that were pending without running, at the last look
 _log = logging.getLogger(__name__)
 
 
@@ -86,6 +88,18 @@ def forget_finished() -> None:
     DBOS.delete_workflows([each.workflow_id for each in finished])
 
 
+def forget_abandoned() -> None:
+    """If the engine cannot record a job's end, as on a full disk, the job keeps its queue's slot for ever."""
+    pending = DBOS.list_workflows(
+        status="PENDING", executor_id=DBOS.executor_id, load_input=False, load_output=False
+    )
+    idle = {each.workflow_id for each in pending} - _running
+    if abandoned := idle & _idle:  # seen only once, it may be just starting or ending
+        DBOS.delete_workflows(sorted(abandoned))
+    _idle.clear()
+    _idle.update(idle)
+
+
 def _own_queue(scratch: Path) -> Engine:
     """A lone process fills its queue from the records at each start, so the queue need not survive."""
     engine = create_engine(URL.create("sqlite", database=str(scratch / "jobs.sqlite")), max_overflow=-1)
@@ -111,9 +125,12 @@ def _workflow(job: str, key: str) -> None:
 
 @DBOS.step(name="run")
 def _step(job: str, key: str) -> None:
+    _running.add(DBOS.workflow_id)
     try:
         _handlers[Job(job)](key)
     except WorkerStoppedError:
         pass
     except Exception:  # its row is still due, so the dispatcher enqueues it again
         _log.exception("The job to %s %s failed, and will be tried again", _PHRASES[Job(job)], key)
+    finally:
+        _running.discard(DBOS.workflow_id)

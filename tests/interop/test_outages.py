@@ -214,13 +214,16 @@ def test_a_full_disk_refuses_new_work_and_loses_none(hospital):
     program = ("unshare", "--mount", "sh", "-c", mount, "sh", Path(sys.executable).with_name("gumline"))
     process = hospital.start("serve", program=program)
     hospital.node.wait_for_health()
-    assert hospital.push(hospital.study(5)) == {}
+    assert hospital.push(hospital.study(10)) == {}
+    wait_for(lambda: hospital.ehr.find("Observation"))
     ballast = Path(f"/proc/{process.pid}/root{data_dir}/ballast")
     subprocess.run(["dd", "if=/dev/zero", f"of={ballast}", "bs=1M"], capture_output=True, check=False)
     hospital.node.wait_for_health(503)
     later = hospital.study(1)
     assert [each.passing for each in hospital.push(later).values()] == [True]
-    wait_for(lambda: any(each in hospital.node.log.read_text() for each in ("No space", "SQLITE_FULL")))
+    wait_for(
+        lambda: any(each in hospital.node.log.read_text() for each in ("No space", "FULL", "disk is full"))
+    )
     ballast.unlink()
     hospital.node.wait_for_health()
     assert hospital.push(later) == {}

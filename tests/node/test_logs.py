@@ -30,6 +30,13 @@ def test_json_has_fields_for_the_ids(capsys):
     }
 
 
+def test_a_library_that_repeats_itself_is_heard_once(capsys):
+    log = logger("dbos", "text")
+    for _ in range(3):
+        log.warning("The disk is full")
+    assert capsys.readouterr().err.count("full") == 1
+
+
 @pytest.mark.parametrize("database", BOTH_DATABASES)
 def test_no_error_and_no_library_can_name_a_patient(database, tmp_path, capsys):
     with clinic_on(database, tmp_path) as clinic:

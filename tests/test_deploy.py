@@ -1,0 +1,39 @@
+"""What can be checked of deploy/ without a container engine."""
+
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+
+from node.settings import load_site
+
+DEPLOY = Path(__file__).parents[1] / "deploy"
+
+
+@pytest.mark.parametrize("folder", ["orthanc", "postgresql", "systemd"])
+def test_each_site_file_loads_and_keeps_its_data_where_it_may_write(folder):
+    site = load_site(DEPLOY / folder / "gumline.toml")
+    assert (site.data_dir, site.dicom.port, site.web.port) == (Path("/var/lib/gumline"), 11112, 8080)
+    assert site.sources
+    hosts = [each.host for each in site.destinations]
+    hosts += re.findall(r"@(\w+)/", site.database.url) if site.database else []
+    for host in hosts:
+        assert host in yaml.safe_load((DEPLOY / folder / "compose.yaml").read_text())["services"]
+
+
+@pytest.mark.parametrize("name", ["services.yaml", "orthanc/compose.yaml", "postgresql/compose.yaml"])
+def test_ports_are_on_loopback_and_no_password_has_a_default(name):
+    for service in yaml.safe_load((DEPLOY / name).read_text())["services"].values():
+        assert all(port.startswith("127.0.0.1:") for port in service.get("ports", ()))
+        for key, value in service.get("environment", {}).items():
+            assert not key.endswith(("PASSWORD", "USERS")) or re.search(r"\$\{\w+_PASSWORD:\?", value)
+
+
+def test_the_image_has_every_package_and_does_not_run_as_root():
+    dockerfile = (DEPLOY / "Dockerfile").read_text()
+    copied = {name for line in re.findall(r"^COPY (\w.*) \S+$", dockerfile, re.M) for name in line.split()}
+    assert copied == set(re.findall(r"^!(.+)", (DEPLOY / "Dockerfile.dockerignore").read_text(), re.M))
+    assert copied >= {path.parent.name for path in DEPLOY.parent.glob("*/__init__.py")}
+    assert all((DEPLOY.parent / name).exists() for name in copied)
+    assert re.findall(r"^USER (.+)", dockerfile, re.M) == ["10001:10001"]
