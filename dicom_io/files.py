@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +24,7 @@ MAX_DECODED_BYTES = 2 * 2**30
 MAX_NESTING = 32
 
 _META_BYTES = 2**16
-_HEAD_BYTES = 4 * 2**20  # the study's UID comes early, but may follow a list of every frame's source
+_HEAD_BYTES = 2**20  # the study's UID comes early, but may follow a list of every frame's source
 _CHUNK_BYTES = 2**20
 _STUDY_UID_TAG = 0x0020000D
 _TOO_DEEP = f"Its sequences nest deeper than the limit of {MAX_NESTING}: export it again."
@@ -38,13 +38,6 @@ DECODERS: dict[uid.UID, str] = {
         (uid.JPEG2000Lossless, uid.JPEG2000, uid.HTJ2KLossless, uid.HTJ2KLosslessRPCL, uid.HTJ2K), "pylibjpeg"
     ),
 }
-
-
-class Identifiers(NamedTuple):
-    sop_class: str
-    sop_uid: str
-    syntax: uid.UID
-    study_uid: str  # empty if it is not near the start
 
 
 def read_dataset(path: Path) -> Dataset:
@@ -64,35 +57,30 @@ def read_dataset(path: Path) -> Dataset:
 
 
 def read_meta(path: Path) -> Dataset:
-    """The file meta information, which is sure to name a class and a syntax."""
+    """The file meta information, which is sure to name a class, an instance and a syntax."""
     with reading("The file"), path.open("rb") as file:
         meta = _read_meta(file)
-        for keyword in ("MediaStorageSOPClassUID", "TransferSyntaxUID"):
+        for keyword in ("MediaStorageSOPClassUID", "MediaStorageSOPInstanceUID", "TransferSyntaxUID"):
             if not isinstance(value := meta.get(keyword), uid.UID) or not 0 < len(value) <= 64:
                 raise ValueError(f"it has no valid {keyword}")
         return meta
 
 
-def read_identifiers(path: Path) -> Identifiers:
+def read_study_uid(path: Path) -> str:
     """From the file's start alone, so that it is safe in the process that receives."""
-    meta, study_uid = read_meta(path), ""
-    syntax = meta.TransferSyntaxUID
+    syntax = read_meta(path).TransferSyntaxUID
     with reading("The file"), path.open("rb") as file:
-        if not (sop_uid := text(meta, "MediaStorageSOPInstanceUID")):
-            raise ValueError("it names no instance")
         _read_meta(file)
-        with suppress(Exception):  # damage further on is for the analysis to report
-            head = file.read(_HEAD_BYTES)
-            if syntax.is_deflated:
-                head = zlib.decompressobj(-zlib.MAX_WBITS).decompress(head, _HEAD_BYTES)
-            start = filereader.read_dataset(
-                BytesIO(head),
-                syntax.is_implicit_VR,
-                syntax.is_little_endian,
-                stop_when=lambda tag, *_: tag > _STUDY_UID_TAG,
-            )
-            study_uid = text(start, "StudyInstanceUID")
-    return Identifiers(meta.MediaStorageSOPClassUID, sop_uid, syntax, study_uid)
+        head = file.read(_HEAD_BYTES)
+        if syntax.is_deflated:
+            head = zlib.decompressobj(-zlib.MAX_WBITS).decompress(head, _HEAD_BYTES)
+        start = filereader.read_dataset(
+            BytesIO(head),
+            syntax.is_implicit_VR,
+            syntax.is_little_endian,
+            stop_when=lambda tag, *_: tag > _STUDY_UID_TAG,
+        )
+        return text(start, "StudyInstanceUID")
 
 
 def _read_meta(file: BinaryIO) -> Dataset:

@@ -2,6 +2,8 @@
 
 import logging
 import queue
+import select
+import ssl
 import threading
 import time
 from collections.abc import Callable
@@ -13,6 +15,7 @@ from pynetdicom import Association
 from pynetdicom.dimse import DIMSEServiceProvider
 from pynetdicom.pdu import A_ABORT_RQ
 from pynetdicom.pdu_primitives import P_DATA
+from pynetdicom.transport import AssociationSocket
 
 MAX_INSTANCE_BYTES = 2 * 2**30
 MAX_PDU_BYTES = 2**20
@@ -101,10 +104,38 @@ class GuardedMessages(DIMSEServiceProvider):  # type: ignore[misc]
             super().receive_primitive(single)
 
 
+class _GuardedSocket(AssociationSocket):  # type: ignore[misc]
+    @property
+    def ready(self) -> bool:
+        """pynetdicom uses select(), which fails once the process has 1,024 files and sockets open."""
+        if (connection := self.socket) is None or not self._is_connected:
+            return False
+        if (descriptor := connection.fileno()) < 0:
+            return True  # reading it tells pynetdicom that it has closed
+        poller = select.poll()
+        poller.register(descriptor, select.POLLIN)
+        return bool(poller.poll(0) or (isinstance(connection, ssl.SSLSocket) and connection.pending()))
+
+    def recv(self, count: int) -> bytearray:
+        """pynetdicom asks for as many bytes as a PDU claims to have. Fewer than that ends the association."""
+        if count > MAX_PDU_BYTES:
+            _log_refusal(self.assoc, f"its PDU is over the limit of {MAX_PDU_BYTES // 2**20} MiB.")
+            self.send(abort_pdu())
+            self._shutdown_socket()
+            return bytearray()
+        received, filled = bytearray(count), 0
+        try:
+            while filled < count and (length := self.socket.recv_into(memoryview(received)[filled:])):
+                filled += length
+        except OSError:
+            self._shutdown_socket()  # or the reader would wait for the peer once more
+        return received if filled == count else received[:filled]
+
+
 def guard(association: Association) -> None:
     """Before its first message."""
     association.dimse = GuardedMessages(association)
-    association.dul.socket.recv = partial(_receive, association)
+    association.dul.socket.__class__ = _GuardedSocket
     association.dul.send_pdu = partial(_send_when_room, association, association.dul.send_pdu)
     association._serve_request = partial(_serve_in_turn, association, association._serve_request)
 
@@ -113,23 +144,6 @@ def abort_pdu() -> bytes:
     abort = A_ABORT_RQ()
     abort.source, abort.reason_diagnostic = _BY_PROVIDER, _INVALID_VALUE
     return bytes(abort.encode())
-
-
-def _receive(association: Association, count: int) -> bytearray:
-    """pynetdicom asks for as many bytes as a PDU claims to have. Fewer than that ends the association."""
-    connection = association.dul.socket.socket
-    if count > MAX_PDU_BYTES:
-        _log_refusal(association, f"its PDU is over the limit of {MAX_PDU_BYTES // 2**20} MiB.")
-        connection.sendall(abort_pdu())
-        association.dul.socket._shutdown_socket()
-        return bytearray()
-    received, filled = bytearray(count), 0
-    try:
-        while filled < count and (length := connection.recv_into(memoryview(received)[filled:])):
-            filled += length
-    except OSError:
-        association.dul.socket._shutdown_socket()  # or the reader would wait for the peer once more
-    return received if filled == count else received[:filled]
 
 
 def _send_when_room(association: Association, send: Callable[[object], None], primitive: object) -> None:

@@ -21,6 +21,7 @@ from node.fhir.auth import credentials
 from node.fhir.client import DeliveryError, FhirClient
 from node.fhir.filing import file_bundle
 from node.fhir.patients import find_patient
+from node.records.archived import commits
 from node.records.database import Database
 from node.records.outbox import Failure, due_deliveries, settle, unsent_outputs
 from node.records.questions import due_questions
@@ -50,6 +51,7 @@ class Courier:
     def __init__(self, site: Site, database: Database, reader: Worker) -> None:
         self._site, self._database, self._reader = site, database, reader
         self._destinations = {each.name: each for each in site.destinations}
+        self._committing = {each.name: each for each in site.destinations if commits(each)}
         self._credentials = {
             each.name: credentials(each) for each in site.destinations if each.kind == "fhir"
         }
@@ -91,14 +93,10 @@ class Courier:
         with self._database.reading() as session:
             if not self._has_questions(session, name):
                 return
-        archive = self._destinations[name]
-        assert archive.kind == "dicom"
-        commitment.ask(self._site, self._database, archive)
+        commitment.ask(self._site, self._database, self._committing[name])
 
     def _has_questions(self, session: Session, name: str) -> bool:
-        archive = self._destinations.get(name)
-        commits = archive is not None and archive.kind == "dicom" and archive.commitment
-        return commits and not self._stopping and bool(due_questions(session, name, limit=1))
+        return name in self._committing and not self._stopping and bool(due_questions(session, name, limit=1))
 
     def _due(self, session: Session, name: str, limit: int) -> list[Delivery]:
         if self._stopping or time.monotonic() < self._paused_until[name]:

@@ -11,7 +11,7 @@ from pydicom.uid import ExplicitVRLittleEndian
 from dicom_io import dicomweb
 from dicom_io.commitment import read_outcomes
 from dicom_io.errors import InputError
-from dicom_io.files import read_identifiers
+from dicom_io.files import read_meta
 from node.delivery.dicom import Transcode, class_and_syntax, status_failure, transcoded
 from node.http import PASSING_STATUSES, BearerToken, asked_wait_seconds, new_client, why_unsent
 from node.records.outbox import Failure
@@ -40,7 +40,7 @@ class WebSender:
 
     def _store(self, path: Path) -> tuple[Failure | None, bool]:
         """With whether the transfer syntax was refused."""
-        sop_uid = read_identifiers(path).sop_uid
+        sop_uid = read_meta(path).MediaStorageSOPInstanceUID
         try:
             response = _post(self._http, self._url, path)
         except (httpx.HTTPError, InputError) as error:

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import exists, or_, select
+from sqlalchemy import and_, exists, or_, select
 from sqlalchemy.orm import Session
 
 from dicom_io.commitment import Instance, Verdict
-from node.records.archived import archives_of, is_archived
+from node.records.archived import archives_of, commits, is_archived
 from node.records.tables import Delivery, DeliveryState, Input, InputState
 from node.settings import Site
 
@@ -19,10 +19,14 @@ def judge(
     session: Session, site: Site, instances: Sequence[Instance], storable_classes: Collection[str]
 ) -> dict[Instance, Verdict | None]:
     """None where an archive may yet come to hold it. A resend has no row, so its first copy speaks for it."""
+    is_being_asked = and_(
+        Delivery.ask_at.is_not(None),
+        Delivery.destination.in_([each.name for each in site.destinations if commits(each)]),
+    )
     is_on_its_way = exists().where(
         Delivery.input_id == Input.id,
         Delivery.destination.in_([each.name for each in archives_of(site)]),
-        or_(Delivery.state == DeliveryState.PENDING, Delivery.state == DeliveryState.SENT),
+        or_(Delivery.state == DeliveryState.PENDING, is_being_asked),
     )
     described = select(Input, Input.tags, is_archived(site), is_on_its_way)
     copies: dict[str, list[Sequence[Any]]] = defaultdict(list)

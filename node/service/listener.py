@@ -17,7 +17,7 @@ from node.associations import Handlers
 from node.guards import MAX_PDU_BYTES, abort_pdu
 
 REQUEST_SECONDS = 10.0  # for the TLS handshake, and then again for the request
-MAX_WAITING = 256  # pynetdicom uses select(), which fails on the process's 1,024th descriptor
+MAX_WAITING = 256  # connections that have not asked for an association; the oldest makes way
 
 _PDU_HEADER = struct.Struct(">BxL")  # type and length: PS3.8 9.3.1
 _ASSOCIATE_REQUEST = 0x01

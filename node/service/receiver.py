@@ -18,6 +18,7 @@ from pynetdicom.sop_class import StorageCommitmentPushModel, Verification
 
 from node.associations import PLAIN_SYNTAXES, new_entity, receive_to_disk, tune_socket
 from node.delivery.commitment import take_answer
+from node.records.archived import commits
 from node.records.visits import Traffic
 from node.service.commitment import Provider
 from node.service.listener import listening
@@ -41,9 +42,7 @@ class Receiver:
         self._pins = {
             path: first_certificate(path) for each in self._site.sources if (path := each.certificate_file)
         }
-        self._archives = {
-            each.ae_title for each in self._site.destinations if each.kind == "dicom" and each.commitment
-        }
+        self._archives = {each.ae_title for each in self._site.destinations if commits(each)}
         self._counting, self._running = threading.Lock(), ExitStack()
         self._entity = new_entity(self._site.dicom.ae_title)
         self._entity.add_supported_context(Verification)

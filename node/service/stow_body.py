@@ -10,7 +10,7 @@ from python_multipart.multipart import MultipartParser
 
 from dicom_io.commitment import Instance
 from dicom_io.errors import InputError
-from dicom_io.files import read_identifiers
+from dicom_io.files import read_meta, read_study_uid
 from node import guards
 from node.service.parts import Parts
 from node.service.transfers import STORAGE_CLASSES, Transfer
@@ -79,16 +79,17 @@ class Upload:
         self._transfer.began_at = None
 
     def _keep(self, path: Path) -> None:
-        found = read_identifiers(path)
-        if found.sop_class not in STORAGE_CLASSES:
+        meta = read_meta(path)
+        instance = Instance(meta.MediaStorageSOPClassUID, str(meta.MediaStorageSOPInstanceUID))
+        if instance.sop_class not in STORAGE_CLASSES:
             outcome = _CLASS_NOT_SUPPORTED
-        elif not found.syntax.is_transfer_syntax:
+        elif not meta.TransferSyntaxUID.is_transfer_syntax:
             outcome = _SYNTAX_NOT_SUPPORTED
-        elif self._study_uid not in (None, found.study_uid):
+        elif self._study_uid and self._study_uid != read_study_uid(path):
             outcome = _PROCESSING_FAILURE
         else:
-            outcome = self._transfer.keep(self._parts, path, found.sop_uid)
-        self.outcomes.append((Instance(found.sop_class, found.sop_uid), outcome))
+            outcome = self._transfer.keep(self._parts, path, instance.sop_uid)
+        self.outcomes.append((instance, outcome))
 
     def _end(self) -> None:
         self.is_complete = True

@@ -107,7 +107,7 @@ def test_a_damaged_instance_is_admitted_and_gets_a_reason(node, tmp_path_factory
     for path in (folder / "in.dcm", node.storage.incoming / "new"):
         path.write_bytes(content)
     try:
-        files.read_identifiers(folder / "in.dcm")
+        files.read_study_uid(folder / "in.dcm")
     except InputError as error:
         assert is_clear(str(error))  # noqa: PT017
     node.receive_file(node.storage.incoming / "new", folder.name)

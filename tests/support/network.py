@@ -3,6 +3,7 @@
 import socket
 import ssl
 import struct
+import tracemalloc
 from contextlib import contextmanager
 
 import trustme
@@ -17,7 +18,10 @@ from pynetdicom.pdu_primitives import (
     MaximumLengthNotification,
 )
 from pynetdicom.sop_class import Verification
+from sqlalchemy import select
 
+from node.records.archived import is_archived
+from node.records.tables import Input
 from node.service import stow
 from node.service.receiver import Receiver
 from node.service.web import serving
@@ -82,6 +86,28 @@ def running(entity, handlers, port=0, **options):
         for association in server.active_associations:
             association.join(1)
         entity.shutdown()
+
+
+def archived(clinic):
+    with clinic.database.reading() as session:
+        return session.scalars(select(Input.id).where(is_archived(clinic.site)).order_by(Input.id)).all()
+
+
+def pad(path, count):
+    with path.open("ab") as file:
+        file.write(struct.pack("<HH2sxxL", 0xFFFC, 0xFFFC, b"OB", count))
+        file.truncate(file.tell() + count)
+    return path
+
+
+def peak_bytes(work):
+    """Of all threads."""
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
 def secret(folder, name, value):

@@ -78,6 +78,13 @@ def results_in_last_report(clinic):
     return {each["identifier"][1]["value"] for each in resources if each["resourceType"] == "Observation"}
 
 
+def test_two_studies_of_the_same_name_each_go_to_each_destination(clinic):
+    named = {"StudyID": "1", "StudyDescription": "Recall", "AccessionNumber": "7"}
+    clinic.receive(*(assign(photo_dataset(seed), StudyInstanceUID=f"1.{seed}", **named) for seed in (1, 2)))
+    clinic.analyse()
+    assert queued(clinic, "pacs") == queued(clinic, "lab") == [1, 2, ("scan", 1, 1), ("scan", 2, 1)]
+
+
 def test_a_report_does_not_carry_a_result_past_the_rules(clinic):
     clinic.receive(photo_dataset(1))
     clinic.receive(photo_dataset(2), sender="PRIVATE")

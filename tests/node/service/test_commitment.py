@@ -10,19 +10,18 @@ from pydicom import uid
 from pynetdicom import AE, build_context, build_role, evt
 from pynetdicom.sop_class import StorageCommitmentPushModel as Commitment
 from pynetdicom.sop_class import StorageCommitmentPushModelInstance as TheInstance
-from sqlalchemy import select, update
+from sqlalchemy import update
 
 from dicom_io.commitment import Instance, Verdict
 from dicom_io.elements import assign
 from node.delivery import commitment as user
-from node.records.archived import is_archived
 from node.records.tables import AuditEvent, CommitmentRequest, Delivery, DeliveryState, Input
 from node.records.verdicts import judge
 from node.service import commitment as provider
 from node.service.transfers import STORAGE_CLASSES
 from tests.support import network
-from tests.support.datasets import item, not_ours
-from tests.support.network import LOOPBACK, lone_clinic, pacs_at, receiving
+from tests.support.datasets import item, not_ours, photo_dataset
+from tests.support.network import LOOPBACK, archived, lone_clinic, pacs_at, receiving
 from tests.support.processes import free_port, wait_for
 
 CT = uid.CTImageStorage
@@ -37,11 +36,6 @@ def _no_patience(monkeypatch):
 
 def reference(sop_uid, sop_class=CT, **more):
     return item(ReferencedSOPClassUID=sop_class, ReferencedSOPInstanceUID=sop_uid, **more)
-
-
-def archived(clinic):
-    with clinic.database.reading() as session:
-        return session.scalars(select(Input.id).where(is_archived(clinic.site))).all()
 
 
 def change_deliveries(clinic, **values):
@@ -145,9 +139,9 @@ def test_each_instance_gets_the_verdict_that_its_copies_deserve(tmp_path):
         assert (verdict(from_pacs), verdict(from_viewer)) == (Verdict.COMMITTED, None)
         change_deliveries(clinic, state=DeliveryState.HELD)
         assert verdict(image) is Verdict.PROCESSING_FAILURE
-        change_deliveries(clinic, state=DeliveryState.SENT)
+        change_deliveries(clinic, state=DeliveryState.SENT, ask_at=1.0)
         assert verdict(image) is None
-        change_deliveries(clinic, committed_at=1.0)
+        change_deliveries(clinic, committed_at=1.0, ask_at=None)
         clinic.receive(image)
         clinic.admit()
         assert verdict(image) is Verdict.COMMITTED
@@ -160,6 +154,25 @@ def test_each_instance_gets_the_verdict_that_its_copies_deserve(tmp_path):
         with clinic.database.writing() as session:
             session.execute(update(Input).values(is_from_pages=True))
         assert verdict(from_pacs) is Verdict.PROCESSING_FAILURE
+
+
+def test_a_good_copy_is_not_archived_by_a_pacs_that_had_the_damaged_one(tmp_path):
+    good, other = photo_dataset(), not_ours()
+    with lone_clinic(tmp_path, destinations=[pacs_at(104)]) as clinic:
+        for copy, is_archived_then in (
+            (assign(photo_dataset(), PixelData=b"\0\0"), [1]),
+            (good, [1]),
+            (other, [1, 3]),
+        ):
+            clinic.receive(copy)
+            clinic.admit()
+            change_deliveries(clinic, state=DeliveryState.SENT, sent_at=1.0)
+            assert archived(clinic) == is_archived_then
+            with clinic.database.reading() as session:
+                asked = Instance(good.SOPClassUID, good.SOPInstanceUID)
+                assert judge(session, clinic.site, [asked], STORAGE_CLASSES) == {
+                    asked: Verdict.PROCESSING_FAILURE
+                }
 
 
 class Archive:

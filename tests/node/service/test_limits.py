@@ -1,11 +1,11 @@
 """Peers that are too many, too slow or too large, and the traps in pynetdicom."""
 
 import errno
+import resource
 import socket
 import struct
 import threading
 import time
-import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -69,6 +69,19 @@ def test_the_oldest_bare_connection_makes_way(node, monkeypatch):
         assert network.echoes(node)
         oldest.settimeout(5)
         assert read_pdu(oldest)[0] is None
+
+
+def test_a_thousand_open_descriptors_stop_no_association(node):
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with ExitStack() as stack:
+        stack.callback(resource.setrlimit, resource.RLIMIT_NOFILE, limits)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(limits[0], 2048), limits[1]))
+        for _ in range(1024):
+            stack.enter_context(socket.socket())
+        connection = stack.enter_context(network.raw_association(node.port))
+        connection.sendall(store_command() + fragment(LAST, b""))
+        assert read_pdu(connection)[0] == DATA
+    assert len(node.rows(Input)) == 1
 
 
 def test_an_association_over_the_limit_is_told_to_come_back(node, monkeypatch):
@@ -176,24 +189,11 @@ def test_stopping_waits_for_no_probe_and_no_stalled_peer(tmp_path):
         assert not list(clinic.storage.incoming.iterdir())
 
 
-def test_four_full_volumes_at_once_add_under_100_mb(node, tmp_path):
-    """Senders and receiver are both the node's code, and both count. tests/interop measures the process."""
-    path = save(not_ours(), tmp_path / "volume.dcm")
-    with path.open("ab") as file:
-        file.write(struct.pack("<HH2sxxL", 0xFFFC, 0xFFFC, b"OB", 128 * 10**6))
-        file.truncate(file.tell() + 128 * 10**6)
-    tracemalloc.start()
-    try:
-        with ThreadPoolExecutor(4) as senders:
-            assert list(senders.map(lambda _: push_to_node([path], node.site), range(4))) == [{}] * 4
-        peak_bytes = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-    stored = [node.site.data_dir / each.path for each in node.rows(Input)]
-    assert [each.stat().st_size // 10**6 for each in stored] == [128] * 4
-    assert peak_bytes < 100 * 10**6
-    for each in stored:
-        each.unlink()
+def test_memory_stays_flat_at_both_ends(node, tmp_path):
+    """tests/interop measures a whole node that takes four full volumes at once."""
+    path = network.pad(save(not_ours(), tmp_path / "volume.dcm"), 64 * 10**6)
+    assert network.peak_bytes(lambda: push_to_node([path], node.site)) < 25 * 10**6
+    assert (node.site.data_dir / node.rows(Input)[0].path).stat().st_size // 10**6 == 64
 
 
 def test_a_pacs_that_freezes_is_waited_for_no_longer_than_the_limit(tmp_path, monkeypatch):

@@ -1,5 +1,3 @@
-import struct
-import tracemalloc
 from contextlib import contextmanager
 from io import BytesIO
 
@@ -10,12 +8,10 @@ import requests
 from dicomweb_client import DICOMwebClient
 from fastapi import FastAPI, Request, Response
 from pydicom import Dataset, dcmread, uid
-from sqlalchemy import select
 
 from dicom_io import dicomweb
 from dicom_io.commitment import Instance, list_outcomes, read_outcomes
 from node import associations, guards
-from node.records.archived import is_archived
 from node.records.outbox import retry_deliveries
 from node.records.tables import Input
 from node.service import storage
@@ -25,6 +21,7 @@ from node.settings import Certificate
 from tests.support import datasets as forms
 from tests.support import network
 from tests.support.datasets import not_ours, save
+from tests.support.network import archived
 from tests.support.processes import wait_for
 
 TOKEN = "a-token-that-is-long-enough"
@@ -153,11 +150,6 @@ def sender_to(url, tmp_path):
     )
 
 
-def archived(clinic):
-    with clinic.database.reading() as session:
-        return session.scalars(select(Input.id).where(is_archived(clinic.site))).all()
-
-
 def test_a_dicomweb_destination_gets_what_a_pacs_gets(node, url, tmp_path):
     with sender_to(url, tmp_path) as near:
         near.receive(forms.photo_dataset())
@@ -173,15 +165,9 @@ def test_memory_stays_flat_at_both_ends(node, url, tmp_path):
     with sender_to(url, tmp_path) as near:
         near.receive(not_ours())
         near.admit()
-        with (near.site.data_dir / near.rows(Input)[0].path).open("ab") as file:
-            file.write(struct.pack("<HH2sxxL", 0xFFFC, 0xFFFC, b"OB", 64 * 10**6))
-            file.truncate(file.tell() + 64 * 10**6)
-        tracemalloc.start()
-        near.deliver()
-        peak_bytes = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
+        network.pad(near.site.data_dir / near.rows(Input)[0].path, 64 * 10**6)
+        assert network.peak_bytes(near.deliver) < 25 * 10**6
     assert (node.site.data_dir / node.rows(Input)[0].path).stat().st_size // 10**6 == 64
-    assert peak_bytes < 25 * 10**6
 
 
 def test_every_answer_is_checked_and_a_refused_syntax_is_converted(tmp_path):
