@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from pydicom import Dataset
+from xxhash import xxh3_128
 
 from dicom_io.elements import text
 from dicom_io.errors import InputError, reading
@@ -34,7 +35,7 @@ def _of_image(source: Dataset) -> Fingerprint:
     frames = np.ascontiguousarray(decode(source))
     with reading("The image's geometry"):
         geometry = read_geometry([source])
-    pixels = hashlib.sha256(frames.data).hexdigest()
+    pixels = xxh3_128(frames.data).hexdigest()  # a tenth of SHA-256's time, and senders are not adversaries
     offsets_mm = None if geometry.offsets_mm is None else geometry.offsets_mm.tolist()
     monochrome_1 = text(source, "PhotometricInterpretation") == "MONOCHROME1"
     content = _digest(

@@ -44,10 +44,11 @@ def encode_report(
     observer = sr.ObserverContext(
         codes.DCM.Device, sr.DeviceObserverIdentifyingAttributes(derive_uid("observer"), name=MANUFACTURER)
     )
+    first, *others = map(_group, groups)
     content = sr.MeasurementReport(
         sr.ObservationContext(observer_device_context=observer),
         procedure_reported=codes.SCT.ImagingProcedure,
-        imaging_measurements=[_group(group) for group in groups],
+        imaging_measurements=[first],
     )
     # The patient is copied from the first, so that is one of ours: a source may lack attributes.
     evidence = {image.SOPInstanceUID: image for image in (*(group.picture for group in groups), *sources)}
@@ -60,6 +61,8 @@ def encode_report(
         transfer_syntax_uid=ExplicitVRLittleEndian,
         **edition.identity("report", _SERIES_NUMBER),
     )
+    # highdicom copies and searches all the content that it is given, which took twice as long as making it.
+    report.ContentSequence[-1].ContentSequence.extend(each[0] for each in others)
     if signatures := edition.revision.signatures:  # highdicom takes only one, and dates it now
         report.VerificationFlag = "VERIFIED"
         report.VerifyingObserverSequence = [_verifying_observer(each) for each in signatures]

@@ -1,12 +1,13 @@
 """Take a volume or a photo to its result objects."""
 
-import hashlib
+import gc
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from xxhash import xxh3_128
 
 from dicom_io.errors import InputError
 from dicom_io.geometry import Geometry
@@ -110,6 +111,7 @@ def without_result(
 def warm_up() -> None:
     for pipeline in PIPELINES.values():
         pipeline.warm_up()
+    gc.freeze()  # or each full collection walks all that the libraries loaded
 
 
 def _findings(scan: Scan, corrections: Corrections) -> Findings | Skip:
@@ -146,7 +148,7 @@ def _with_findings(
 
 
 def _pixels_digest(scan: Scan, findings: Findings) -> str:
-    digest = hashlib.sha256()
+    digest = xxh3_128()
     if not isinstance(scan.pixels, Disorder):
         pixels = scan.pixels.rgb if isinstance(scan.pixels, Photo) else scan.pixels.volume.samples
         digest.update(np.ascontiguousarray(pixels).data)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from imagecodecs import PNG, png_encode
 from numpy.typing import NDArray
 from PIL import Image
 from pydicom import Dataset, dcmread
@@ -65,7 +66,7 @@ def write_scan(
             is_edited=bool(record.corrections.edits),
         )
     if record.is_in_visit_report and findings.labels is not None:
-        Image.fromarray(findings.labels).save(folder / LABELS, compress_level=1)
+        _save_png(findings.labels, folder / LABELS)
     objects |= _key_images(record, edition, findings)
     if findings.panels:
         Image.fromarray(findings.panels[0].rgb).save(folder / PREVIEW, quality=85)
@@ -154,9 +155,13 @@ def _write_reports(
     objects[SUMMARY_INSTANCE] = picture
     if reason := record.revision.withdrawal:
         objects[REJECTION_NOTE] = rejection_note(edition, record.issued, reason)
-    Image.fromarray(summary).save(folder / SUMMARY, compress_level=1)
+    _save_png(summary, folder / SUMMARY)
     (folder / BUNDLE).write_text(scan_bundle(record), encoding="utf-8")
     return save_objects(record, objects, folder)
+
+
+def _save_png(pixels: NDArray[np.uint8], path: Path) -> None:
+    path.write_bytes(png_encode(pixels, level=1, strategy=PNG.STRATEGY.RLE, filter=PNG.FILTER.SUB))
 
 
 def _marked(record: ScanRecord) -> dict[str, Measurement]:
