@@ -12,7 +12,7 @@ from node.results.record import Corrections, ScanRecord
 from node.review import editors
 from node.review.cases import Case, find_result, read_case
 from node.review.desk import Desk, checked
-from node.review.values import Value, values_of
+from node.review.values import Value, values_digest, values_of
 from pipelines.findings import Status
 
 
@@ -22,8 +22,9 @@ class Effect:
     revision: int
     title: str
     before: Value
-    after: editors.Preview | None
-    left_because: str | None  # why it stays as it is
+    overlay_before: str | None = None  # a data URL, where there is an `after` to compare it with
+    after: editors.Preview | None = None
+    left_because: str | None = None  # why it stays as it is
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ def _series(record: ScanRecord) -> tuple[object, ...]:
 
 def _effect(desk: Desk, case: Case, threshold: float) -> Effect:
     record = case.standing.record
-    left = Effect(case.result_id, case.revision, record.title, values_of(record.measurements)[0], None, None)
+    left = Effect(case.result_id, case.revision, record.title, values_of(record.measurements)[0])
     if record.revision.signatures:
         return replace(left, left_because="It is signed.")
     if record.status is not Status.MEASURED:
@@ -72,9 +73,15 @@ def _effect(desk: Desk, case: Case, threshold: float) -> Effect:
     if record.corrections.edits.get("divergence_threshold") == threshold:
         return replace(left, left_because="It has this correction already.")
     try:
-        return replace(left, after=desk.preview(case, _with_threshold(case, threshold)))
+        before = desk.preview(case, record.corrections)
+        after = desk.preview(case, _with_threshold(case, threshold))
     except InputError as error:
         return replace(left, left_because=str(error))
+    if before.values_digest != values_digest(record.measurements):  # that would pass for the threshold's doing
+        return replace(left, left_because="Gumline or its model has changed since it was analysed.")
+    if reason := after.values[0].absent_reason:
+        return replace(left, left_because=f"It would lose its value. {reason}")
+    return replace(left, overlay_before=before.overlay, after=after)
 
 
 def _with_threshold(case: Case, threshold: float) -> Corrections:

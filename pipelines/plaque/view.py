@@ -1,5 +1,6 @@
 """What the review page draws over the photo."""
 
+from string import ascii_uppercase
 from typing import Any
 
 import cv2
@@ -12,6 +13,7 @@ from pipelines.plaque.frames import window_of
 from pipelines.plaque.grades import grade_of
 from pipelines.plaque.panels import SEGMENTS
 from pipelines.plaque.report import tooth_details
+from pipelines.teeth import parse_tooth
 
 _WHITE, _BLUE = (segment.colour for segment in SEGMENTS)
 # By `Label`, then the lines. Clean tooth is faintly veiled, so that a flip to background shows.
@@ -28,6 +30,10 @@ _PALETTE = np.array(
     np.uint8,
 )
 _PLAQUE_BORDER, _SHADOW, _OUTLINE, _LOOSE_BORDER = range(len(Label), len(_PALETTE))
+# A step takes no Universal number, so the page converts them.
+_FDI_BY_UNIVERSAL = {
+    name: parse_tooth(name, "Universal").number for name in (*map(str, range(1, 33)), *ascii_uppercase[:20])
+}
 
 
 def overlay_of(draft: Draft) -> Bytes:
@@ -49,8 +55,9 @@ def overlay_of(draft: Draft) -> Bytes:
 def view_of(draft: Draft, coverage: Coverage | None, divergence_threshold: float) -> dict[str, Any]:
     """`coverage` is None where the edits leave no number. Pixels are those of the source photo."""
     scale = np.divide(draft.source_size_px, size_of(draft.labels))
-    teeth = []
+    teeth, positions = [], np.zeros_like(draft.labels)
     for tooth in coverage.teeth if coverage else ():
+        positions += tooth.mask.view(np.uint8) * np.uint8(tooth.position)
         named = draft.dentition.named if tooth.central else None
         teeth.append(
             tooth_details(tooth, scale)
@@ -67,7 +74,18 @@ def view_of(draft: Draft, coverage: Coverage | None, divergence_threshold: float
         "grade": grade_of(coverage.bqi) if coverage else None,
         "divergence_threshold": divergence_threshold,
         "teeth": teeth,
+        "map_size_px": list(size_of(draft.labels)),
+        "label_map": _runs(draft.labels),
+        "position_map": _runs(positions),
+        "fdi_by_universal": _FDI_BY_UNIVERSAL,
     }
+
+
+def _runs(image: Bytes) -> dict[str, list[int]]:
+    """Row after row. From these the page knows what lies under a click, which the overlay's lines hide."""
+    flat = image.ravel()
+    starts = np.append(0, np.flatnonzero(flat[1:] != flat[:-1]) + 1)
+    return {"starts": starts.tolist(), "values": flat[starts].tolist()}
 
 
 def _innermost_px(mask: Mask) -> tuple[float, float]:

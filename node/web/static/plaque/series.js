@@ -1,0 +1,118 @@
+// "Apply to the series": the other photos before and after, and the saving of those that stay ticked.
+
+import { attempt, call, element, notify } from "../api.js";
+import { loadPhoto, overlayImage } from "./picture.js";
+
+const ADVICE = "Your corrections become one threshold, which often goes too far. Untick each photo where “After” is worse.";
+
+const photos = (count) => `${count} photo${count === 1 ? "" : "s"}`;
+
+export async function offerSeries(review) {
+  const summary = element("p", { className: "quiet", role: "status" }, "Working out what would change…");
+  const list = element("div", { className: "photos" });
+  const close = element("button", { onclick: () => dialog.close() }, "Cancel");
+  const apply = element("button", { className: "primary", hidden: true });
+  const dialog = element("dialog", { className: "series", ariaLabel: "Apply to the series", onclose: () => dialog.remove() },
+    element("h2", {}, "Apply to the series"), summary, list, element("div", { className: "buttons" }, close, apply));
+  document.body.appendChild(dialog).showModal();
+
+  let series;
+  try {
+    await review.correct(() => null); // waits for clicks still under way
+    series = await call("POST", `${review.url}/series-preview`, review.corrections);
+  } catch (error) {
+    dialog.close();
+    return notify(error.message);
+  }
+
+  const offers = series.photos.filter((effect) => effect.after).map((effect) => new Offer(effect, count));
+  const ticked = () => offers.filter((offer) => offer.tick.checked);
+  function count() {
+    Object.assign(apply, { textContent: `Apply to ${photos(ticked().length)}`, disabled: !ticked().length });
+  }
+
+  list.append(...offers.map((offer) => offer.card), ...series.photos.filter((effect) => !effect.after).map(leftAlone));
+  if (!offers.length) return conclude(series.photos.length ? "No other photo can take it." : "This series has no other photo.");
+  await Promise.all(offers.map((offer) => offer.shown));
+  summary.textContent = ADVICE;
+  apply.hidden = false;
+  count();
+
+  apply.onclick = () => attempt(apply, async () => {
+    const chosen = ticked();
+    let saved = 0;
+    for (const offer of offers) offer.tick.disabled = true;
+    close.disabled = true;
+    dialog.oncancel = () => !close.disabled;
+    for (const [index, offer] of chosen.entries()) {
+      summary.textContent = `Saving ${index + 1} of ${chosen.length}…`;
+      if (await offer.save(series.threshold)) saved += 1;
+    }
+    const outcome = saved < chosen.length ? `${saved} of ${photos(chosen.length)} saved: see why below.` : `${photos(saved)} saved, unsigned.`;
+    conclude(review.isChanged ? `${outcome} The photo that you corrected is still to be signed or saved.` : outcome);
+    list.querySelector(".problem")?.scrollIntoView({ block: "nearest" });
+  });
+
+  function conclude(sentence) {
+    summary.textContent = sentence;
+    apply.hidden = true;
+    Object.assign(close, { textContent: "Close", disabled: false }).focus();
+  }
+}
+
+/** A photo that the threshold would change. It can be ticked only once its pictures are there to be judged. */
+class Offer {
+  constructor(effect, onTick) {
+    this.effect = effect;
+    this.tick = element("input", { type: "checkbox", disabled: true, onchange: onTick });
+    const { before, after } = effect;
+    const change = after.values[0].value - before.value;
+    this.heading = element("div", { className: "inline" },
+      element("label", {}, this.tick, titleOf(effect)),
+      element("span", { className: "quiet push" }, `${before.region_name}: ${change < 0 ? "−" : "+"}${Math.abs(change).toFixed(1)} points`));
+    this.card = element("section", { className: "offer" }, this.heading);
+    this.shown = loadPhoto(`${urlOf(effect)}/pictures/photo`).then((photo) => {
+      this.heading.after(figure("Before", before, photo, effect.overlay_before), figure("After", after.values[0], photo.cloneNode(), after.overlay));
+      Object.assign(this.tick, { checked: true, disabled: false });
+    }, (error) => this.#fail(error));
+  }
+
+  async save(threshold) {
+    const { revision, after } = this.effect;
+    try {
+      await call("POST", `${urlOf(this.effect)}/threshold`, { revision, threshold, values_digest: after.values_digest });
+    } catch (error) {
+      this.#fail(error);
+      return false;
+    }
+    this.heading.append(element("span", { className: "tag good" }, "Saved"));
+    return true;
+  }
+
+  #fail(error) {
+    this.tick.checked = false;
+    this.heading.after(element("p", { className: "problem", role: "alert" }, `Not changed. ${error.message}`));
+  }
+}
+
+function figure(caption, value, photo, overlay) {
+  return element("figure", {},
+    element("div", { className: "layers" }, photo, overlayImage(overlay)),
+    element("figcaption", {}, `${caption} `, element("strong", { className: "number" }, value.text)));
+}
+
+function leftAlone(effect) {
+  return element("section", { className: "left-alone" },
+    element("img", { src: `${urlOf(effect)}/files/preview.jpg`, alt: "" }),
+    element("div", {},
+      element("p", {}, `${titleOf(effect)} · `, element("strong", { className: "number" }, effect.before.text)),
+      element("p", { className: "quiet" }, `Left alone. ${effect.left_because}`)));
+}
+
+function titleOf(effect) {
+  return `${effect.title} (result ${effect.result_id})`;
+}
+
+function urlOf(effect) {
+  return `/api/results/${effect.result_id}`;
+}

@@ -1,0 +1,71 @@
+// The tools that flip, merge and split. Each has a name, a key, a hint and `click(point, event)`.
+
+import { labelAt, toothAt } from "./maps.js";
+
+const MOST_LINE_POINTS = 200; // that the node takes
+const OPPOSITES = { plaque: "clean_tooth", clean_tooth: "plaque" };
+
+export function flipTools({ review, say, addStep }, isWholePatch) {
+  const tool = (name, key, hint, targetOf) => ({
+    name,
+    key,
+    hint,
+    click(point, event) {
+      const label = labelAt(review.preview.view, point);
+      const to = targetOf(label);
+      if (!to) say("That is background. To count it, choose Plaque or Clean first.");
+      else if (to === label) say(`That is ${to.replace("_", " ")} already.`);
+      else addStep({ kind: "flip", at_px: point, to, whole_patch: isWholePatch() || event.shiftKey });
+    },
+  });
+  return [
+    // It leaves the background alone, so that a stray click beside the teeth changes no number.
+    tool("Flip", "f", "Click plaque to make it clean, or clean tooth to make it plaque.", (label) => OPPOSITES[label]),
+    tool("Plaque", "p", "Click a region to count it as plaque.", () => "plaque"),
+    tool("Clean", "c", "Click a region to count it as clean tooth.", () => "clean_tooth"),
+    tool("Background", "b", "Click gum, a crown or a wire to leave it out of the count.", () => "background"),
+  ];
+}
+
+export function mergeTool(bench) {
+  return {
+    name: "Merge",
+    key: "m",
+    hint: "Click one part of a tooth, then the part next to it.",
+    ...twoClicks(bench, "Now click the part to join it with. Esc cancels.",
+      (first_px, second_px) => bench.addStep({ kind: "merge", first_px, second_px })),
+  };
+}
+
+export function splitTool(bench) {
+  function stroke(points) {
+    const stride = Math.ceil(points.length / (MOST_LINE_POINTS - 1));
+    const line_px = points.filter((_, index) => index % stride === 0 || index === points.length - 1);
+    bench.addStep({ kind: "split", line_px });
+  }
+  return {
+    name: "Split",
+    key: "s",
+    hint: "Draw a line where two teeth meet, or click its two ends.",
+    stroke,
+    ...twoClicks(bench, "Now click the line's other end. Esc cancels.", (...ends) => stroke(ends)),
+  };
+}
+
+function twoClicks({ review, marks, say }, hintBetween, act) {
+  let first;
+  return {
+    click(point) {
+      if (first) return act(first, point);
+      const { view } = review.preview;
+      const tooth = toothAt(view, point);
+      first = point;
+      marks.pin(point);
+      if (tooth) marks.light(view, tooth);
+      say(hintBetween);
+    },
+    forget() {
+      first = null;
+    },
+  };
+}
