@@ -64,6 +64,11 @@ def copy_back(folder: Path, site: Site) -> None:
 
 def prepare_records(site: Site, database: Database) -> None:
     """Bring the records up to date, from a backup's if one has been copied to the data folder."""
+    if site.database and (site.data_dir / FILE_NAME).exists():  # its unfinished work would be passed over
+        raise InputError(
+            f"{site.data_dir} has records in SQLite: back them up without [database] in the site file, "
+            f"move {FILE_NAME}* away, and restore with it."
+        )
     if (site.data_dir / RECORDS).exists():
         with deletion_lock(site.data_dir):
             if (site.data_dir / RECORDS).exists():  # another process may have been quicker

@@ -1,5 +1,6 @@
 """Real processes, on PostgreSQL and on a disk that fills."""
 
+import json
 import os
 import shutil
 import signal
@@ -141,13 +142,21 @@ def test_a_visit_waits_for_another_process_s_transfer_but_not_for_a_dead_receive
     hospital.assert_all_delivered()
     wait_for(lambda: not folder.exists())
 
+    # The check itself notices a duplicate.
+    hospital.ehr.add(hospital.ehr.find("Observation")[0] | {"id": "copy"})
+    assert "2 times" in find_faults({summarise(path)}, hospital.pacs, hospital.ehr)[0]
 
-def test_the_node_outlives_a_crash_of_the_database_and_stops_without_one(hospital):
+
+def test_the_node_outlives_a_crash_of_the_database_and_stops_without_one(hospital, monkeypatch):
+    monkeypatch.setenv("METRICS_TOKEN", "right")
+    settings = 'log_format = "json"\nweb.metrics_token.env = "METRICS_TOKEN"\n'
+    hospital.site_file.write_text(settings + hospital.site_file.read_text())
     hospital.use_postgresql()
     processes = [hospital.start(*RECEIVER), hospital.start("worker")]
     hospital.node.wait_for_health()
     assert hospital.push(hospital.study(4)) == {}
     wait_for(lambda: hospital.ehr.find("Observation"))
+    assert gumline("backup", hospital.folder / "backup", "--config", hospital.site_file).returncode == 0
     names = hospital.node.overview().processes
     hospital.server.crash()
     hospital.node.wait_for_health(503)
@@ -158,11 +167,15 @@ def test_the_node_outlives_a_crash_of_the_database_and_stops_without_one(hospita
     assert hospital.push(later) == {}
     hospital.assert_all_delivered()
     assert hospital.node.overview().processes == names
+    metrics = hospital.node.get("/metrics", headers={"Authorization": "Bearer right"}).text.splitlines()
+    assert {'gumline_processes{role="worker"} 1.0', 'gumline_results{status="measured"} 5.0'} <= set(metrics)
 
     hospital.server.crash()
     for process in processes:
         process.terminate()
     assert [process.wait(60) for process in processes] == [0, 0]
+    lines = [json.loads(line) for line in hospital.node.log.read_text().splitlines()]
+    assert {line["input_id"] for line in lines if line["message"].startswith("Received")} >= {1, 2, 3, 4}
 
 
 def test_sigterm_in_the_middle_of_work_and_of_a_stuck_delivery(hospital):

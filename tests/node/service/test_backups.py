@@ -11,7 +11,7 @@ from node.service import backups, strays
 from node.service.tidying import tidy
 from node.settings import load_site
 from tests.support.datasets import not_ours
-from tests.support.postgresql import BOTH_DATABASES, clinic_on
+from tests.support.postgresql import BOTH_DATABASES, clinic_on, postgresql
 from tests.support.upkeep import command, sign, small_photo
 
 
@@ -147,6 +147,19 @@ def test_a_backup_is_private_has_no_logins_and_spares_newer_images(clinic, tmp_p
     tidy(clinic.parts)
     assert newer.exists()
     assert (len(clinic.rows(User)), clinic.rows(Login)) == (1, [])
+
+
+@pytest.mark.interop
+def test_a_node_moves_to_postgresql_only_with_its_records(tmp_path):
+    with clinic_on("sqlite", tmp_path) as clinic, postgresql(tmp_path / "server") as server:
+        clinic.receive(small_photo())
+        command(clinic, "backup", tmp_path / "backup")
+        server.add_to(clinic.site_file)
+        with pytest.raises(InputError, match="has records in SQLite"):
+            start(clinic)
+        restore(clinic, tmp_path / "backup")
+        assert (clinic.database.is_shared, clinic.finish().results) == (True, {"measured": 1})
+        clinic.database.close()
 
 
 def test_a_resend_deleted_during_a_backup_is_no_loss_but_a_missing_file_is(clinic, tmp_path, monkeypatch):
