@@ -3,6 +3,7 @@
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import httpx
 import numpy as np
@@ -197,3 +198,35 @@ def test_four_full_volumes_at_once_add_under_100_mb_to_the_node(tmp_path):
                 is_done.set()
     print(f"Added {watching.result() / 10**6:.0f} MB.")
     assert watching.result() < 100 * 10**6
+
+
+def test_a_running_node_takes_https_and_gets_the_archives_commitment(tmp_path):
+    authority, dicom_port, web_port = network.Authority(tmp_path), free_port(), free_port()
+    authority.issue("node")
+    network.secret(tmp_path, "token", token := "t" * 32)
+    with peers.orthanc(
+        tmp_path / "pacs", DicomModalities={"node": ["GUMLINE", LOOPBACK, dicom_port]}
+    ) as pacs:
+        (tmp_path / "gumline.toml").write_text(
+            f"dicom.port = {dicom_port}\nweb.port = {web_port}\n"
+            "web.tls = { certificate_file = 'node.pem', key_file = 'node.key' }\n"
+            "sources = [{ ae_title = 'WEB', token.file = 'token' }]\n"
+            f"[[destinations]]\nname = 'pacs'\nkind = 'dicom'\nae_title = 'PACS'\nhost = '{LOOPBACK}'\n"
+            f"port = {pacs.dicom_port}\ncommitment = true\n"
+        )
+        node = Node(tmp_path / "gumline.toml")
+        body = b"--edge\r\n\r\n%b\r\n--edge--" % save(not_ours(), tmp_path / "a.dcm").read_bytes()
+        headers = {"Authorization": f"Bearer {token}", "Content-Type": "multipart/related; boundary=edge"}
+
+        def upload():
+            with suppress(httpx.ConnectError):
+                url = f"https://{LOOPBACK}:{web_port}/dicom-web/studies"
+                return httpx.post(url, content=body, headers=headers, verify=authority.client())
+
+        with node.spawned("serve") as process:
+            assert wait_for(upload, 120).status_code == 200
+            assert wait_for(lambda: network.archived(node), 120) == [1]
+            with network.connect(dicom_port):
+                process.terminate()
+                assert process.wait(60) == 0
+    assert "Traceback" not in node.log.read_text()
