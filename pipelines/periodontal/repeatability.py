@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from math import ceil, sqrt
-from statistics import variance
+
+from pipelines.agreement import pool_repeats
 
 
 @dataclass(frozen=True)
@@ -14,11 +14,6 @@ class Repeatability:
 
 
 def repeatability(values_by_site_mm: Iterable[Sequence[float]]) -> Repeatability:
-    """1.96 × √2 × the standard deviation within a site, pooled over the sites."""
-    sites = [values for values in values_by_site_mm if len(values) > 1]
-    if not sites:
+    if not (repeats := pool_repeats(values_by_site_mm)):
         return Repeatability(None, 0, 0)
-    scans = sum(map(len, sites))
-    pooled = sum(variance(values) * (len(values) - 1) for values in sites) / (scans - len(sites))
-    # Values are rounded to 0.01 mm, so even equal ones do not show that scans agree more closely.
-    return Repeatability(max(1, ceil(100 * 1.96 * sqrt(2 * pooled))) / 100, len(sites), scans)
+    return Repeatability(repeats.coefficient(2), repeats.groups, repeats.values)

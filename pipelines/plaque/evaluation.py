@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from math import ceil, sqrt
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import chdtri
 
-from pipelines.agreement import BlandAltman, bland_altman
+from pipelines.agreement import BlandAltman, bland_altman, pool_repeats
 from pipelines.plaque.grades import GRADES, grade_of
 
 
@@ -35,18 +34,11 @@ class Repeatability:
 
 
 def repeatability(bqis_by_view: Iterable[Sequence[float]]) -> Repeatability | None:
-    """1.96 × √2 × the pooled standard deviation within a view. None if no view has two photos."""
-    views = [bqis for bqis in bqis_by_view if len(bqis) > 1]
-    if not views:
+    """None if no view has two photos."""
+    if not (repeats := pool_repeats(bqis_by_view)):
         return None
-    photos = sum(map(len, views))
-    squares, freedom = sum(len(bqis) * float(np.var(bqis)) for bqis in views), photos - len(views)
-    # BQI is rounded to 0.1, so even equal values do not show that photos agree more closely.
-    coefficient, low, high = (
-        max(1, ceil(10 * 1.96 * sqrt(2 * squares / divisor))) / 10
-        for divisor in (freedom, *chdtri(freedom, (0.025, 0.975)))
-    )
-    return Repeatability(coefficient, (low, high), len(views), photos)
+    low, high = (repeats.coefficient(1, each) for each in chdtri(repeats.degrees_of_freedom, (0.025, 0.975)))
+    return Repeatability(repeats.coefficient(1), (low, high), repeats.groups, repeats.values)
 
 
 def compare(ours: Sequence[float], grader: Sequence[float]) -> Agreement:
