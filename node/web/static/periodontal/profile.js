@@ -6,6 +6,7 @@ import { axis } from "./geometry.js";
 
 const LEAST_TOP_MM = 4;
 const NAMES_PX = 20; // under the plot, for the thirds
+const WORDS_PX = 90; // room for two words
 
 export function profileView(bench) {
   const { geometry, scroller } = bench;
@@ -44,12 +45,12 @@ function ticks(geometry, length, topMm) {
 }
 
 function gap([left, right], heightPx) {
-  const words = right - left > 90 ? "Not measured" : "";
+  const words = right - left > WORDS_PX ? "Not measured" : "";
   return [band("gap", [left, right], heightPx), text("faint middle", (left + right) / 2, heightPx * 0.65, words)];
 }
 
 function namedThird(geometry, third, heightPx) {
   const [left, right] = geometry.spanPx([third.first_b_scan, third.last_b_scan]);
-  const [nameWithoutSurface] = third.name.split(",");
-  return [path("grid", `M${left} 0V${heightPx}M${right} 0V${heightPx}`), text("faint middle", (left + right) / 2, heightPx + 15, nameWithoutSurface)];
+  const [shortName] = third.name.split(right - left > WORDS_PX ? "," : " ");
+  return [path("grid", `M${left} 0V${heightPx}M${right} 0V${heightPx}`), text("faint middle", (left + right) / 2, heightPx + 15, shortName)];
 }
