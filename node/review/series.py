@@ -77,7 +77,9 @@ def _effect(desk: Desk, case: Case, threshold: float) -> Effect:
         after = desk.preview(case, _with_threshold(case, threshold))
     except InputError as error:
         return replace(left, left_because=str(error))
-    if before.values_digest != values_digest(record.measurements):  # that would pass for the threshold's doing
+    if before.values_digest != values_digest(
+        record.measurements
+    ):  # that would pass for the threshold's doing
         return replace(left, left_because="Gumline or its model has changed since it was analysed.")
     if reason := after.values[0].absent_reason:
         return replace(left, left_because=f"It would lose its value. {reason}")

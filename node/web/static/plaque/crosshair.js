@@ -9,14 +9,14 @@ const FINE_STRIDE_PX = 3;
 
 export class Crosshair {
   #viewport;
-  #mark = element("div", { className: "crosshair" });
+  #mark = element("div", { className: "crosshair" }, element("span", {}, "Enter clicks"));
   /** Null while it is not shown. */
   point = null;
 
   constructor(review, viewport, click) {
     this.#viewport = viewport;
     for (const [name, direction] of Object.entries(ARROWS)) {
-      onKey(`arrow${name}`, (event) => this.#step(direction, event.shiftKey), `Crosshair ${name}; finely with Shift`);
+      onKey(`arrow${name}`, (event) => this.#step(direction, event.shiftKey), `Crosshair ${name} (Shift: finely)`);
     }
     onKey(".", () => this.#jump(review.preview.view.teeth, 1), "Crosshair to the next tooth");
     onKey(",", () => this.#jump(review.preview.view.teeth, -1), "Crosshair to the previous tooth");

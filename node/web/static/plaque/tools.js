@@ -1,4 +1,5 @@
 // The tools that flip, merge and split. Each has a name, a key, a hint and `click(point, event)`.
+// One that keeps a half-made correction has `refresh()`, for a new preview, and `forget()`.
 
 import { labelAt, toothAt } from "./maps.js";
 
@@ -54,16 +55,22 @@ export function splitTool(bench) {
 
 function twoClicks({ review, marks, say }, hintBetween, act) {
   let first;
+  function refresh() {
+    if (!first) return;
+    const { view } = review.preview;
+    const tooth = toothAt(view, first);
+    marks.clear();
+    marks.pin(first);
+    if (tooth) marks.light(view, tooth);
+  }
   return {
     click(point) {
       if (first) return act(first, point);
-      const { view } = review.preview;
-      const tooth = toothAt(view, point);
       first = point;
-      marks.pin(point);
-      if (tooth) marks.light(view, tooth);
+      refresh();
       say(hintBetween);
     },
+    refresh,
     forget() {
       first = null;
     },
