@@ -128,7 +128,10 @@ def _check_structure(dataset: Dataset, depth: int = 0) -> None:
 
 
 def decode(source: Dataset) -> NDArray[Any]:
-    """(frames, rows, columns), with a last axis of red, green and blue if the source has three samples."""
+    """(frames, rows, columns), with a last axis of red, green and blue if the source has three samples.
+
+    It may be a read-only view of the source's bytes, since a copy of a volume is costly.
+    """
     with reading("The pixel data"):
         if "PixelData" not in source:
             raise ValueError("it is missing")
@@ -145,7 +148,7 @@ def decode(source: Dataset) -> NDArray[Any]:
             pixels = jpeg.decode_lossy_colour(source, frames)
         else:
             options = _colour_options(source) if source.SamplesPerPixel == 3 else {}
-            pixels = pixel_array(source, decoding_plugin=DECODERS.get(syntax, ""), **options)
+            pixels = pixel_array(source, decoding_plugin=DECODERS.get(syntax, ""), view_only=True, **options)
             if options.get("raw"):
                 pixels = _deep_ybr_to_rgb(pixels, source.BitsStored)
         pixels = pixels.astype(pixels.dtype.newbyteorder("="), copy=False)

@@ -128,10 +128,10 @@ def _conflict(session: Session, received: Input, inspection: Inspection) -> str 
     if earlier := session.scalar(accepted.where(Input.sop_uid == received.sop_uid)):
         return f"It reuses the UID of input {earlier} for other content: send it with a new UID."
     if inspection.route is Kind.B_SCAN:
-        deleted = accepted.join(Result).where(
-            Result.key == inspection.series_uid, Input.removed_at.is_not(None)
-        )
-        if session.scalar(deleted):
+        of_series = select(Input.id).join(Result).where(Result.key == inspection.series_uid).limit(1)
+        if earlier := session.scalar(of_series.where(Input.state == InputState.REFILED)):
+            return f"It is of the series of input {earlier}, which has another patient now: file it there."
+        if session.scalar(of_series.where(Input.removed_at.is_not(None))):
             return "The rest of its series has been deleted here: send the whole volume with new UIDs."
     patient = inspection.patient
     if inspection.fingerprint.pixels and patient.id and isinstance(inspection.route, Kind):

@@ -54,8 +54,8 @@ def settings_and_context(pipeline: Pipeline, header: Header, profile: Profile) -
 def load_scan(
     paths: Sequence[Path], profile: Profile, corrections: Corrections | None = None
 ) -> Scan | NoResult:
-    sources = sorted_instances([read_dataset(path) for path in paths])
     with reading("The DICOM header"):
+        sources = sorted_instances([read_dataset(path) for path in paths])
         kind = route(sources[0], profile)
         if isinstance(kind, NoResult):
             return kind

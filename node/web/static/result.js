@@ -81,6 +81,7 @@ function offerDecisions() {
 showValues();
 review.addEventListener("change", showValues);
 if (review.mayEdit) offerDecisions();
+const storedPicture = [...byId("stage").childNodes];
 try {
   const [editor] = await Promise.all([import(`./${stored.pipeline}/editor.js`), review.open()]);
   if (review.isChanged) remark("Gumline or its model has changed since this was analysed. The values shown are today's, and are not saved.");
@@ -89,5 +90,6 @@ try {
   if (review.mayEdit) addHistoryButtons();
   byId("stage").dataset.ready = "";
 } catch (error) {
+  byId("stage").replaceChildren(...storedPicture);
   if (error.message !== stored.values[0].absent_reason) remark(`It cannot be corrected here. ${error.message}`);
 }

@@ -6,6 +6,10 @@ export class Review extends EventTarget {
   #done = [];
   #undone = [];
   #queue = Promise.resolve();
+  #waiting = 0;
+
+  /** An editor that gathers a correction over several gestures replaces this. */
+  hasWorkInHand = () => false;
 
   /** The preview: values, values_digest, view and overlay. Each new one is announced by a "change" event. */
   preview = null;
@@ -74,9 +78,10 @@ export class Review extends EventTarget {
     });
   }
 
-  /** It waits for clicks still under way, so that what is saved is what is on the screen. */
+  /** What is saved is what is on the screen, and all of it. */
   async save(sign) {
-    await this.#queue;
+    if (this.#waiting) throw new Error("The values are still changing. Look at them, then try again.");
+    if (this.hasWorkInHand()) throw new Error("Apply or cancel the correction in hand first.");
     const values_digest = (this.preview ?? this.scan.analysis).values_digest;
     await call("POST", `${this.url}/revisions`, { revision: this.scan.revision, corrections: this.corrections, sign, values_digest });
   }
@@ -91,7 +96,8 @@ export class Review extends EventTarget {
       this.corrections = corrections;
       this.dispatchEvent(new Event("change"));
     });
-    this.#queue = shown.catch(() => {});
+    this.#waiting += 1;
+    this.#queue = shown.catch(() => {}).then(() => (this.#waiting -= 1));
     return shown;
   }
 }

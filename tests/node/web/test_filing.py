@@ -10,7 +10,7 @@ from PIL import Image
 from dicom_io.elements import assign
 from node.profiles import Profile
 from node.records.tables import Input
-from tests.support.datasets import photo_dataset, save, simulated_photo
+from tests.support.datasets import as_series, photo_dataset, save, scan_dataset, simulated_photo
 from tests.support.reports import observation_values
 from tests.support.review import read, result_ids
 
@@ -74,6 +74,22 @@ def test_a_scan_moves_to_another_patient_unsigned_and_is_withdrawn_from_the_firs
     clinic.receive(source)  # the scanner sends it again, still misfiled
     clinic.finish()
     assert len(result_ids(client, "awaiting")) == 1
+
+
+def test_a_late_frame_of_a_moved_series_is_held_and_can_follow_it(web):
+    clinic, client = web.clinic, web.client()
+    register_other(clinic)
+    *frames, late = as_series(assign(scan_dataset(), SOPInstanceUID="1.2.3"))
+    clinic.receive(*frames)
+    clinic.finish()
+    refile(client, 1, OTHER).raise_for_status()
+    clinic.receive(late)
+    (held,) = clinic.finish().held_inputs
+    client.post(f"/api/inputs/{held.input_id}/refiling", json=OTHER).raise_for_status()
+    clinic.finish()
+    (moved,) = result_ids(client, "awaiting")
+    assert read(client, moved)["row"]["patient"]["id"] == "SIM-0002"
+    assert client.post(f"/api/results/{moved}/preview", json={}).json()["view"]["b_scans"] == len(frames) + 1
 
 
 def test_an_unmatched_patient_is_resolved_and_nothing_stays_held(web):
