@@ -30,7 +30,7 @@ class Anatomy:
 
 def outer_surface_mm(region: Region, labels: Bytes) -> Floats:
     """(B-scans, columns, [position, depth]) of the first tissue; the snake's where none was found."""
-    return region.to_mm(_top_edge(labels != Tissue.BACKGROUND, otherwise=AIR_ROWS))
+    return region.to_mm(_top_edge(labels != Tissue.BACKGROUND.value, otherwise=AIR_ROWS))
 
 
 def true_depth_mm(optical_mm: Floats, surface_mm: Floats) -> Floats:
@@ -61,7 +61,7 @@ def place_anatomy(
     outer = _place(outer_mm[:, ::COLUMN_STEP], calibration, region.grid.spacing)
 
     def surface_of(tissue: Tissue) -> Floats:
-        optical_mm = region.to_mm(_top_edge(labels == tissue, otherwise=np.nan))[:, ::COLUMN_STEP, 1]
+        optical_mm = region.to_mm(_top_edge(labels == tissue.value, otherwise=np.nan))[:, ::COLUMN_STEP, 1]
         return np.dstack([outer[..., :2], true_depth_mm(optical_mm, outer[..., 2])])
 
     landmarks = place_landmarks(lines, outer_mm, calibration, region.grid.spacing)
@@ -78,5 +78,8 @@ def _place(points_mm: Floats, calibration: Calibration, spacing: Spacing) -> Flo
 
 def _top_edge(inside: Mask, otherwise: float) -> Floats:
     """(B-scans, columns, [column, band row]) of the top of a tissue."""
-    rows = np.where(inside.any(axis=1), inside.argmax(axis=1) - 0.5, otherwise)
+    band_rows = inside.shape[1]
+    # A maximum down the columns is several times quicker than `argmax`.
+    height = (inside * np.arange(band_rows, 0, -1, dtype=np.uint8)[:, None]).max(axis=1)
+    rows = np.where(height, band_rows - 0.5 - height, otherwise)
     return np.dstack([np.broadcast_to(np.arange(rows.shape[1]), rows.shape), rows])

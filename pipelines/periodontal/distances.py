@@ -53,7 +53,8 @@ def _level_with(start: Floats, line: Floats) -> Floats:
     if not len(known):
         return line[:, 0]
     along, across, _ = known[known[:, 1].argsort()].T
-    is_near = np.abs(start[:, 1:2] - across).min(axis=1) <= PARTNER_REACH_MM
+    either_side = across.take(np.searchsorted(across, start[:, 1:2]) - (1, 0), mode="clip")
+    is_near = np.abs(start[:, 1:2] - either_side).min(axis=1) <= PARTNER_REACH_MM
     return np.where(is_near, np.interp(start[:, 1], across, along), np.nan)
 
 

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from pipelines.periodontal.batches import in_batches
 from pipelines.periodontal.region import Region, shift_columns
 from pipelines.periodontal.relabelling import follow_lines
 from pipelines.periodontal.survey import Survey
@@ -15,13 +16,14 @@ def seen_labels(survey: Survey) -> Bytes:
     """The bands' labels as deep as light came back, with bone only where its crest was traced."""
     labels = survey.segmentation.labels.copy()
     rows = np.arange(labels.shape[1], dtype=np.uint8)[:, None]
-    for band, band_labels, has_bone in zip(
-        survey.region.bands, labels, survey.lines.seen(Landmark.CREST), strict=True
-    ):
-        deepest_lit = (rows * (cv2.blur(band, (15, 7)) > FAINTEST_LABELLED)).max(axis=0)
-        band_labels *= rows <= deepest_lit
-        if not has_bone:
-            band_labels[band_labels == Tissue.BONE] = Tissue.BACKGROUND
+
+    def darken_batch(batch: slice) -> None:
+        lit = np.stack([cv2.blur(band, (15, 7)) for band in survey.region.bands[batch]]) > FAINTEST_LABELLED
+        labels[batch] *= rows <= (rows * lit).max(axis=1, keepdims=True)
+
+    in_batches(darken_batch, len(labels))
+    lacks_crest = ~survey.lines.seen(Landmark.CREST)
+    labels[lacks_crest] *= labels[lacks_crest] != Tissue.BONE.value
     follow_lines(labels, survey)
     return labels
 
@@ -30,7 +32,15 @@ def to_source(labels: Bytes, region: Region) -> Bytes:
     """From the straightened bands back to the source's own samples."""
     depth_samples, a_lines = region.grid.source_shape
     volume = np.empty((len(labels), depth_samples, a_lines), np.uint8)
-    for band, top_rows, frame in zip(labels, region.top_rows, volume, strict=True):
-        on_grid = shift_columns(band, -top_rows, region.grid.rows, cv2.INTER_NEAREST)
-        cv2.resize(on_grid, (a_lines, depth_samples), frame, interpolation=cv2.INTER_NEAREST_EXACT)
+    # Copying whole rows is several times quicker than resizing in depth.
+    row_numbers = np.arange(region.grid.rows, dtype=np.int32)[:, None]
+    source_rows = cv2.resize(row_numbers, (1, depth_samples), interpolation=cv2.INTER_NEAREST_EXACT)
+
+    def unbend_batch(batch: slice) -> None:
+        for band, top_rows, frame in zip(labels[batch], region.top_rows[batch], volume[batch], strict=True):
+            on_grid = shift_columns(band, -top_rows, region.grid.rows, cv2.INTER_NEAREST)
+            widened = cv2.resize(on_grid, (a_lines, len(on_grid)), interpolation=cv2.INTER_NEAREST_EXACT)
+            widened.take(source_rows.ravel().astype(int), axis=0, out=frame, mode="clip")
+
+    in_batches(unbend_batch, len(labels))
     return volume

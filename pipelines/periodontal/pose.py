@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import theilslopes
 
 from pipelines.periodontal.anatomy import Anatomy
 from pipelines.periodontal.vocabulary import Floats, Landmark, Mask
 
 ROOT_SPAN_MM = (0.0, 3.5)  # of tooth surface, from the gumline, that gives the tooth's axis
 FEWEST_FIT_POINTS = 10
+MOST_PAIRED_POINTS = 300  # a line's slope is the median over all pairs, whose number grows as the square
 NARROWEST_SWEEP_MM = 1.5  # in less, a scallop cannot be told from a rotation
 SLIGHTEST_ROTATION_DEG = 8.0  # less changes a distance by under 1%, and is within the estimate's own error
 STEEPEST_SCALLOP_DEG = 32.0  # if both lines slant more, only rotation explains it
@@ -56,11 +56,13 @@ def _near_gumline(anatomy: Anatomy) -> Mask:
 def _tilt_deg(tooth: Floats, used: Mask) -> float:
     """The median slope of the tooth's surface over the B-scans."""
     used = used & np.isfinite(tooth[..., 2])
-    profiles = (
-        surface[where] for surface, where in zip(tooth, used, strict=True) if where.sum() >= FEWEST_FIT_POINTS
-    )
-    slopes = [np.polyfit(profile[:, 0], profile[:, 2], 1)[0] for profile in profiles]
-    return float(np.degrees(np.arctan(np.median(slopes)))) if slopes else 0.0
+    fitted = used.sum(axis=1) >= FEWEST_FIT_POINTS
+    if not fitted.any():
+        return 0.0
+    used, x, depth = used[fitted], tooth[fitted, :, 0], tooth[fitted, :, 2]
+    x = x - x.mean(axis=1, where=used, keepdims=True)
+    slopes = (x * depth).sum(axis=1, where=used) / (x * x).sum(axis=1, where=used)  # least squares
+    return float(np.degrees(np.arctan(np.median(slopes))))
 
 
 def _rotation_deg(anatomy: Anatomy, tilted: ProbePose, used: Mask) -> float:
@@ -71,14 +73,21 @@ def _rotation_deg(anatomy: Anatomy, tilted: ProbePose, used: Mask) -> float:
         along, across, _ = line[np.isfinite(line).all(axis=1)].T
         if len(across) < 3 or np.ptp(across) < NARROWEST_SWEEP_MM:
             return 0.0
-        slopes.append(-theilslopes(along, across).slope)
+        slopes.append(-_median_slope(along, across))
     # Turned, the two lines show opposite flanks of their scallops, so only their mean gives the rotation.
     if slopes[0] * slopes[1] > 0:
-        slopes = [np.mean(slopes)]
+        slopes = [float(np.mean(slopes))]
     if abs(_least_deg(slopes)) < STEEPEST_SCALLOP_DEG:
         slopes += _ridge_slope(tilted.to_tooth_frame(anatomy.tooth[used]))
     agreed_deg = _least_deg(slopes)
     return agreed_deg if abs(agreed_deg) >= SLIGHTEST_ROTATION_DEG else 0.0
+
+
+def _median_slope(along: Floats, across: Floats) -> float:
+    """Theil and Sen's estimate. SciPy's takes several times as long, for an interval that is not needed."""
+    step = -(-len(across) // MOST_PAIRED_POINTS)
+    rise, run = (np.subtract.outer(each[::step], each[::step]) for each in (along, across))
+    return float(np.median(rise[run > 0] / run[run > 0]))
 
 
 def _least_deg(slopes: list[float]) -> float:

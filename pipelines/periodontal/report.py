@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pipelines.findings import Algorithm, Findings, Measurement, Panel
+from pipelines.periodontal.batches import on_every_core
 from pipelines.periodontal.calibration import Calibration
 from pipelines.periodontal.distances import Distances
 from pipelines.periodontal.labels import seen_labels, to_source
@@ -67,7 +68,7 @@ def report(survey: Survey, algorithm: Algorithm, settings: Settings, calibration
     reading = read_survey(survey, settings)
     distances, values = reading.distances, reading.values
     shown = list(dict.fromkeys(value.b_scan for value in values))
-    pictures = {b_scan: BScanPicture(survey, b_scan) for b_scan in shown}
+    pictures = dict(zip(shown, on_every_core(lambda at: BScanPicture(survey, at), shown), strict=True))
     marks = {(v.measure, v.region): pictures[v.b_scan].mark(v, shown.index(v.b_scan)) for v in values}
     labels = seen_labels(survey)
     has_labels = survey.lines.seen(Landmark.GUMLINE).any() and not settings.raw_spectra

@@ -14,9 +14,9 @@ from pipelines.periodontal.motion import Motion, measure_motion
 from pipelines.periodontal.network import Networks
 from pipelines.periodontal.pose import ProbePose, estimate_pose
 from pipelines.periodontal.projection import project, trace_gumline
-from pipelines.periodontal.reconstruction import reconstruct
+from pipelines.periodontal.reconstruction import reconstruct_on_grid
 from pipelines.periodontal.region import Region, find_region
-from pipelines.periodontal.resampling import Grid, log_frames
+from pipelines.periodontal.resampling import Grid, log_frames, to_log
 from pipelines.periodontal.segmentation import Segmentation, segment
 from pipelines.periodontal.settings import Settings
 from pipelines.periodontal.vocabulary import Bytes, Floats
@@ -58,6 +58,8 @@ def prepare_region(volume: Volume, settings: Settings, calibration: Calibration)
 def prepare_frames(volume: Volume, settings: Settings) -> tuple[Floats, Grid]:
     if volume.spacing is None:
         raise ValueError("The scan does not state its pixel spacing: add it to the scanner's device profile.")
-    samples = reconstruct(volume.samples) if settings.raw_spectra else volume.samples
-    grid = Grid(samples.shape[1:], volume.spacing)
-    return log_frames(samples, grid, "linear" if settings.raw_spectra else settings.intensity_scale), grid
+    if settings.raw_spectra:
+        amplitudes, grid = reconstruct_on_grid(volume.samples, volume.spacing)
+        return to_log(amplitudes), grid
+    grid = Grid(volume.samples.shape[1:], volume.spacing)
+    return log_frames(volume.samples, grid, settings.intensity_scale), grid

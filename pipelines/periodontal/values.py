@@ -59,9 +59,9 @@ def summarise(survey: Survey, distances: Distances, settings: Settings) -> list[
         uncertainty_mm = _uncertainty_mm(survey, measure, mm, known)
         # A B-scan that is already shown is preferred, which keeps the key images few.
         misfit_mm = np.abs(lengths_mm[known] - mm) - 0.05 * np.isin(known, [value.b_scan for value in values])
-        values.append(
-            Value(measure, region, round(mm, 2), round(uncertainty_mm, 2), int(known[misfit_mm.argmin()]))
-        )
+        # The middle two of an even number tie, and the hardware's rounding must not choose between them.
+        shown = int(known[misfit_mm.round(9).argmin()])
+        values.append(Value(measure, region, round(mm, 2), round(uncertainty_mm, 2), shown))
 
     add(DISTANCE, SCAN, distances.distance_mm, b_scans)
     if values:

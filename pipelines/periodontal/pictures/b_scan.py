@@ -1,5 +1,7 @@
 """A B-scan drawn true to scale, so that a line on it is as long as the value that it marks."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -29,12 +31,14 @@ class BScanPicture:
         depth_mm = self._top_mm + np.arange(rows)[:, None] * self._pixel_mm
         optical_mm = optical_depth_mm(depth_mm, self._surface_mm)
         frame = survey.region.frames[b_scan]
-        self._pixels = grid.to_pixels(np.dstack(np.broadcast_arrays(x_mm, optical_mm))).astype(np.float32)
-        grey = cv2.remap(
-            frame, self._pixels, None, cv2.INTER_CUBIC, borderValue=(float(np.percentile(frame, 15)),)
-        )
+        first_column, first_row = grid.to_pixels(np.zeros(2))
+        self._columns = np.tile((first_column + x_mm / grid.column_mm).astype(np.float32), (rows, 1))
+        self._rows = (first_row + optical_mm / grid.row_mm).astype(np.float32)
+        darkest = float(np.percentile(frame, 15))
+        grey = cv2.remap(frame, self._columns, self._rows, cv2.INTER_CUBIC, borderValue=(darkest,))
         self._rgb = style.grey_to_rgb(np.asarray(grey, np.float32), 15)
-        self._landmarks_px = self._to_px(true_landmarks_mm(survey.lines, survey.outer_mm)[b_scan])
+        own_lines = replace(survey.lines, points_mm=survey.lines.points_mm[[b_scan]])
+        self._landmarks_px = self._to_px(true_landmarks_mm(own_lines, survey.outer_mm[[b_scan]])[0])
 
     @property
     def _name(self) -> str:
@@ -74,11 +78,9 @@ class BScanPicture:
 
     def _labels(self, labels: Bytes) -> Bytes:
         region = self._survey.region
-        column, row = cv2.split(self._pixels)
-        top = np.interp(column[0], np.arange(region.grid.columns), region.top_rows[self._b_scan]).astype(
-            np.float32
-        )
-        return np.asarray(cv2.remap(labels, column, row - top, cv2.INTER_NEAREST), np.uint8)
+        top = np.interp(self._columns[0], np.arange(region.grid.columns), region.top_rows[self._b_scan])
+        band_rows = self._rows - top.astype(np.float32)
+        return np.asarray(cv2.remap(labels, self._columns, band_rows, cv2.INTER_NEAREST), np.uint8)
 
     def _line_px(self, value: Value) -> Floats:
         """From the value's first landmark along the tooth; for a thickness, from the surface inwards."""
