@@ -1,9 +1,13 @@
 """The node's notes to itself: jobs under way, what retention has done, and marks in time."""
 
-from sqlalchemy import ForeignKey, UniqueConstraint, select
+from sqlalchemy import ForeignKey, Index, UniqueConstraint, select
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from node.records.tables import Base, Secret
+from node.records.tables import Base, Input, Secret
+
+# Without these, SQLite picks an index on the state, and reads every earlier row for each new image.
+Index(None, Input.sop_uid, Input.state)
+Index(None, Input.pixels_digest, Input.state)
 
 
 class Attempt(Base):

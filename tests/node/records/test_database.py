@@ -3,13 +3,13 @@ import csv
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import text
+from sqlalchemy import event, insert, text
 from sqlalchemy.exc import DBAPIError
 
 from node.records import audit
-from node.records.tables import AuditEvent, Base
+from node.records.tables import AuditEvent, Base, Input, Result, Visit
 from tests.support.postgresql import BOTH_DATABASES, clinic_on
-from tests.support.upkeep import command
+from tests.support.upkeep import command, small_photo
 
 
 @pytest.fixture(params=BOTH_DATABASES)
@@ -25,6 +25,35 @@ def clinic(request, tmp_path):
 def test_the_migrations_match_the_tables(clinic):
     with clinic.database.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
+
+
+def test_the_database_s_work_for_a_photo_does_not_grow_with_the_records(tmp_path):
+    steps = []
+
+    def count_steps(connection, *_):
+        connection.set_progress_handler(lambda: steps.append(1), 10)
+
+    def steps_for(photo):
+        steps.clear()
+        clinic.receive(photo)
+        clinic.analyse()
+        clinic.close_visits()
+        clinic.analyse()
+        clinic.deliver()
+        return len(steps)
+
+    with clinic_on("sqlite", tmp_path) as clinic:
+        event.listen(clinic.database.engine, "checkout", count_steps)
+        at_first = steps_for(small_photo(1))
+        done = {"sop_uid": "", "sender": "", "path": "", "began_at": 0, "received_at": 0, "state": "ACCEPTED"}
+        with clinic.database.writing() as session:
+            for table, row in (
+                (Visit, lambda n: {"study_uid": str(n), "issuer": "", "patient_id": "", "quiet_since": 0}),
+                (Result, lambda n: {"visit_id": n, "kind": "SCAN", "key": "", "state": "DONE"}),
+                (Input, lambda n: done | {"sop_uid": str(n), "pixels_digest": str(n), "result_id": n}),
+            ):
+                session.execute(insert(table), [row(n) | {"id": n} for n in range(100, 2100)])
+        assert steps_for(small_photo(2, taken_on=None)) < 1.2 * at_first
 
 
 def test_the_audit_trail_refuses_changes(clinic):

@@ -58,7 +58,7 @@ def headline(clinic, record):
     return found
 
 
-@pytest.mark.parametrize("by_hand", [False, True])
+@pytest.mark.parametrize("by_hand", [False, pytest.param(True, marks=pytest.mark.interop)])
 def test_a_restore_sends_nothing_stale_and_the_next_review_is_not_dropped(clinic, tmp_path, by_hand):
     clinic.receive(small_photo(1), small_photo(2))
     clinic.analyse()

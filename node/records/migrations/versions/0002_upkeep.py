@@ -1,4 +1,4 @@
-"""Attempts at jobs, and retention's progress."""
+"""Attempts at jobs, retention's progress, and indexes that keep the work per image flat."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -8,6 +8,8 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
+    for column in ("sop_uid", "pixels_digest"):
+        op.create_index(op.f(f"ix_inputs_{column}_state"), "inputs", [column, "state"])
     op.create_table(
         "attempts",
         sa.Column("id", sa.Integer(), nullable=False),
