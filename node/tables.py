@@ -1,13 +1,20 @@
 """CSV files as people save them, and as spreadsheets open them."""
 
+import codecs
 import csv
-from collections.abc import Iterable, Sequence
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain, islice
 from pathlib import Path
 
 from dicom_io.errors import InputError
 
 _DELIMITERS = ",;\t"
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+# Where commas are decimal marks, a spreadsheet starts a new cell at a semicolon.
+_BEFORE_FORMULA = re.compile(r"(^|;)(?= *[-=+@\t\r])")
+_ROWS_A_PIECE = 500
 
 
 def read_table(path: Path) -> list[list[str]]:
@@ -26,12 +33,23 @@ def read_table(path: Path) -> list[list[str]]:
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """The byte order mark makes Excel read UTF-8, and an apostrophe keeps it from running text."""
-    with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(header)
-        for row in rows:
-            writer.writerow(
-                f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
-                for cell in row
-            )
+    with path.open("wb") as file:
+        file.writelines(encode_table(header, rows))
+
+
+def encode_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[bytes]:
+    """Piece by piece. The byte order mark makes Excel read UTF-8."""
+    yield codecs.BOM_UTF8
+    remaining = chain([header], rows)
+    while some := list(islice(remaining, _ROWS_A_PIECE)):
+        text = io.StringIO()
+        csv.writer(text).writerows(
+            [_as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in some
+        )
+        yield text.getvalue().encode(errors="backslashreplace")
+
+
+@lru_cache(maxsize=1024)  # most cells repeat from row to row
+def _as_text(cell: str) -> str:
+    """An apostrophe keeps a spreadsheet from running it."""
+    return _BEFORE_FORMULA.sub(r"\1'", cell)

@@ -18,19 +18,25 @@ class Simulated(StrEnum):
 
 
 def demo(
-    stay: Annotated[bool, typer.Option("--stay", help="Leave it running until Ctrl-C.")] = False,
+    stay: Annotated[
+        bool, typer.Option("--stay", help="Leave it running with a patient to review, until Ctrl-C.")
+    ] = False,
 ) -> None:
     """Push simulated images through a node to a small PACS and EHR, all on loopback."""
+    from node.demo.practice import running_practice
     from node.demo.tour import DemoError, tour
 
     start_logging(logging.WARNING)
     folder, terminal = Path(tempfile.mkdtemp(prefix="gumline-demo-")), console()
     try:
-        with tour(folder, terminal.print):
-            if stay:
-                stopping, site_file = stop_requested(), folder / "gumline.toml"
-                terminal.print(f"\nStill running; Ctrl-C stops it. Try: gumline status --config {site_file}")
-                stopping.wait()
+        if not stay:
+            tour(folder, terminal.print)
+            return
+        with running_practice(folder, terminal.print):
+            stopping = stop_requested()
+            terminal.print("Still running; Ctrl-C stops it.")
+            while not stopping.wait(0.2):  # a signal's handler runs only when this thread wakes
+                pass
     except DemoError as error:
         console(stderr=True).print(f"The demo failed: {error}", style="red")
         raise typer.Exit(1) from error

@@ -8,7 +8,7 @@ import numpy as np
 
 from dicom_io.wrapping import Subject, wrap
 from pipelines.images import Image
-from pipelines.periodontal.simulator.volume import simulate_volume
+from pipelines.periodontal.simulator.volume import SimulatedScan, simulate_volume
 from pipelines.plaque.simulator import simulate_photo
 from pipelines.teeth import Tooth
 
@@ -23,7 +23,10 @@ class Sample:
 
 
 def write_volume(path: Path, seed: int, subject: Subject = SUBJECT, *, b_scans: int = 250) -> Sample:
-    scan = simulate_volume(seed, b_scans=b_scans)
+    return write_scan(path, simulate_volume(seed, b_scans=b_scans), subject)
+
+
+def write_scan(path: Path, scan: SimulatedScan, subject: Subject) -> Sample:
     subject = replace(subject, tooth=subject.tooth or Tooth("FDI", 11))
     return _write(path, scan.volume, subject, 1, round(float(np.nanmedian(scan.distance_mm)), 2))
 

@@ -41,7 +41,7 @@ name = "ehr"
 kind = "fhir"
 url = "http://127.0.0.1:{ehr_port}/fhir"
 patient_id_system = "{system}"
-release = "preliminary"
+release = "{release}"
 """
 
 
@@ -49,12 +49,8 @@ class DemoError(Exception):
     pass
 
 
-@contextmanager
-def tour(folder: Path, say: Callable[[str], None]) -> Iterator[Site]:
-    """Run the demo, and keep its node up until the block ends."""
-    ehr = Ehr()
-    ehr.add(demo_patient())
-    with running_pacs(folder / "pacs") as pacs_port, serving(ehr.app, "127.0.0.1", 0) as ehr_port:
+def tour(folder: Path, say: Callable[[str], None]) -> None:
+    with running_peers(folder) as (ehr, pacs_port, ehr_port):
         site = load_site(write_site_file(folder, pacs_port, ehr_port))
         with running_node(site) as parts:
             say(
@@ -67,13 +63,25 @@ def tour(folder: Path, say: Callable[[str], None]) -> Iterator[Site]:
                 for seed, percent in enumerate((3, 20, 55), start=1)
             ]
             say("Pushing them over DICOM...")
-            if failures := push_to_node([sample.path for sample in (volume, *photos)], site):
-                raise DemoError(" ".join(failure.reason for failure in failures.values()))
-            _wait_until_idle(parts.database, site)
+            push([volume, *photos], site)
+            wait_until_idle(parts.database, site)
             say(_describe_pacs(folder / "pacs"))
             say(_describe_ehr(ehr, volume, photos))
             say("\n".join(["\nPictures:", *(f"  {path}" for path in _save_pictures(folder))]))
-            yield site
+
+
+@contextmanager
+def running_peers(folder: Path) -> Iterator[tuple[Ehr, int, int]]:
+    """Gives the EHR, which knows the simulated patient, then the PACS's port and its own."""
+    ehr = Ehr()
+    ehr.add(demo_patient())
+    with running_pacs(folder / "pacs") as pacs_port, serving(ehr.app, "127.0.0.1", 0) as ehr_port:
+        yield ehr, pacs_port, ehr_port
+
+
+def push(samples: Sequence[Sample], site: Site) -> None:
+    if failures := push_to_node([sample.path for sample in samples], site):
+        raise DemoError(" ".join(failure.reason for failure in failures.values()))
 
 
 def demo_patient() -> Json:
@@ -86,24 +94,33 @@ def demo_patient() -> Json:
     }
 
 
-def write_site_file(folder: Path, pacs_port: int, ehr_port: int) -> Path:
+def write_site_file(
+    folder: Path, pacs_port: int, ehr_port: int, *, release: str = "preliminary", tables: str = ""
+) -> Path:
     with socket.create_server(("127.0.0.1", 0)) as dicom, socket.create_server(("127.0.0.1", 0)) as web:
         ports = {"dicom_port": dicom.getsockname()[1], "web_port": web.getsockname()[1]}
     path = folder / "gumline.toml"
     text = _SITE_FILE.format(
-        pacs_title=AE_TITLE, pacs_port=pacs_port, ehr_port=ehr_port, system=_PATIENT_ID_SYSTEM, **ports
+        pacs_title=AE_TITLE,
+        pacs_port=pacs_port,
+        ehr_port=ehr_port,
+        system=_PATIENT_ID_SYSTEM,
+        release=release,
+        **ports,
     )
-    path.write_text(text, encoding="utf-8")
+    path.write_text(text + tables, encoding="utf-8")
     return path
 
 
-def _wait_until_idle(database: Database, site: Site) -> None:
+def wait_until_idle(database: Database, site: Site, *, refusals: int = 0) -> None:
+    """More results without a number than `refusals` are a failure."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while time.monotonic() < deadline:
         with database.reading() as session:
             overview = read_overview(session, site)
         if overview.is_idle:
-            problems = [each.reason for each in overview.latest_unmeasured]
+            unmeasured = [each.reason for each in overview.latest_unmeasured]
+            problems = unmeasured if len(unmeasured) > refusals else []
             problems += [reason for outbox in overview.outboxes.values() for reason in outbox.problems]
             if problems:
                 raise DemoError(" ".join(problems))

@@ -1,3 +1,27 @@
-from fastapi import APIRouter
+"""A patient over time. Any of their visits stands for them, so that no URL holds a patient's id."""
 
-api, pages = APIRouter(), APIRouter()
+from fastapi import APIRouter, Request, Response
+
+from node.trends import history
+from node.trends.chart import tooth_chart
+from node.trends.plot import plot_of
+from node.web.context import Anyone, Id, TheDesk, note_view
+from node.web.rendering import render
+
+api, pages = APIRouter(tags=["patients"]), APIRouter()
+
+
+@api.get("/visits/{visit_id}/history")
+def read_history(desk: TheDesk, who: Anyone, visit_id: Id) -> history.History:
+    """The values of all the patient's visits, site by site, and which differences are changes."""
+    with desk.parts.database.reading() as session:
+        found = history.read_history(session, visit_id, desk.parts.site.profiles, desk.parts.storage.root)
+    for shown in sorted({visit_id, *(each.visit_id for each in found.visits)}):
+        note_view(desk, who, f"visit {shown}")
+    return found
+
+
+@pages.get("/visits/{visit_id}/history")
+def history_page(request: Request, desk: TheDesk, who: Anyone, visit_id: Id) -> Response:
+    found = read_history(desk, who, visit_id)
+    return render(request, "history", history=found, chart=tooth_chart(found), plot_of=plot_of)

@@ -18,3 +18,8 @@ def test_another_encoding_is_named(tmp_path):
 def test_text_stays_text_and_numbers_stay_numbers(tmp_path):
     write_table(tmp_path / "a.csv", ["name", "value"], [["=1+1", -0.5]])
     assert read_table(tmp_path / "a.csv") == [["name", "value"], ["'=1+1", "-0.5"]]
+
+
+def test_no_formula_hides_behind_a_space_or_a_semicolon(tmp_path):
+    write_table(tmp_path / "a.csv", ["=name"], [[" @A1"], ["a;=1+1"], ["this; that"]])
+    assert (tmp_path / "a.csv").read_bytes() == b"\xef\xbb\xbf'=name\r\n' @A1\r\na;'=1+1\r\nthis; that\r\n"

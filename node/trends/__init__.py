@@ -1,0 +1,1 @@
+"""A patient followed over time."""

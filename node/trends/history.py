@@ -1,0 +1,150 @@
+"""All that stands of a patient's results, site by site."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from dicom_io.summary import format_value
+from node.profiles import Profile, choose_profile
+from node.records.revisions import WITHDRAWN, latest_scan
+from node.records.tables import Result, ResultKind, ResultState, Review, Visit
+from node.results.record import PREVIEW, ScanRecord, Stored
+from node.review.details import find_visit
+from node.review.worklist import Person, person_of
+from node.trends.changes import Point, Verdict, compared, in_order
+from node.trends.methods import method_of
+from node.trends.sites import Quantity, SiteValue, site_values
+from pipelines.findings import Measure
+from pipelines.teeth import Surface, Tooth
+
+_SUBJECTS = {Quantity.TOOTH_BQI: " · this tooth", Quantity.PHOTO_BQI: " · whole photo"}
+
+
+@dataclass(frozen=True)
+class Series:
+    """One quantity at one site, in one state of disclosure."""
+
+    quantity: Quantity
+    measure: Measure
+    title: str
+    points: list[Point]
+    has_changed: bool  # at its latest value
+
+
+@dataclass(frozen=True)
+class ToothSite:
+    tooth: Tooth
+    surface: Surface | None
+    series: list[Series]
+
+
+@dataclass(frozen=True)
+class History:
+    patient: Person
+    is_animal: bool
+    visits: list[Person]  # oldest first
+    warnings: list[str]
+    sites: list[ToothSite]
+    unplaced: list[Point]  # the headlines of results that name no tooth
+    analysing: int  # results, which are left out meanwhile
+
+
+def read_history(session: Session, visit_id: int, profiles: Sequence[Profile], data_dir: Path) -> History:
+    visit = find_visit(session, visit_id)
+    results = _results_of_patient(session, visit)
+    scans = [
+        (result, scan)
+        for result in results
+        if result.state is ResultState.DONE and (scan := latest_scan(result, data_dir))
+    ]
+    placed: dict[tuple[Tooth, Surface | None], list[tuple[SiteValue, Point]]] = defaultdict(list)
+    unplaced = []
+    for result, scan in scans:
+        values = site_values(scan.record)
+        for value in values:
+            point = _point(result, scan, value, profiles)
+            if value.tooth:
+                placed[value.tooth, value.surface].append((value, point))
+            elif value is values[0]:
+                unplaced.append(point)
+    visits = sorted({result.visit for result, _ in scans}, key=lambda each: (each.taken_on, each.id))
+    sites = [ToothSite(*site, list(_series(values))) for site, values in placed.items()]
+    return History(
+        person_of(visit),
+        any(scan.record.header.animal for _, scan in scans),
+        [person_of(each) for each in visits],
+        list(_warnings([*visits, visit])),
+        sorted(sites, key=lambda each: (each.tooth, each.surface or "")),
+        in_order(unplaced),
+        sum(each.state is not ResultState.DONE for each in results),
+    )
+
+
+def _results_of_patient(session: Session, visit: Visit) -> Sequence[Result]:
+    same = (Visit.patient_id == visit.patient_id) & (Visit.issuer == visit.issuer)
+    return session.scalars(
+        select(Result)
+        .join(Visit)
+        .where(
+            same if visit.patient_id else Visit.id == visit.id,
+            Result.kind == ResultKind.SCAN,
+            Result.status.is_distinct_from(WITHDRAWN),
+            Result.review.is_distinct_from(Review.REJECTED),
+        )
+    ).all()
+
+
+def _point(result: Result, scan: Stored[ScanRecord], value: SiteValue, profiles: Sequence[Profile]) -> Point:
+    record, source = scan.record, result.inputs[0]
+    today = choose_profile(
+        profiles, sender=source.sender, manufacturer=source.manufacturer, model=source.model
+    )
+    return Point(
+        result.id,
+        result.visit_id,
+        record.header.acquired,
+        value.measurement.value,
+        format_value(value.measurement),
+        value.measurement.absent_reason,
+        is_signed=bool(record.revision.signatures),
+        is_corrected=bool(record.corrections.edits),
+        is_off_centre=value.is_off_centre,
+        has_preview=(scan.folder / PREVIEW).exists(),
+        method=method_of(record, source),
+        repeatability=getattr(today.repeatability, value.quantity),
+    )
+
+
+def _series(values: Sequence[tuple[SiteValue, Point]]) -> Iterator[Series]:
+    for quantity in Quantity:
+        by_measure: dict[Measure, list[Point]] = defaultdict(list)
+        for value, point in values:
+            if value.quantity is quantity:
+                by_measure[value.measurement.measure].append(point)
+        for measure in sorted(by_measure, key=lambda each: each.key):
+            points = compared(by_measure[measure])
+            measured = [each for each in points if each.value is not None]
+            # A refusal is listed once, under its headline, unless it leaves a gap in another series.
+            if measured or quantity in (Quantity.DISTANCE, Quantity.TOOTH_BQI):
+                title = measure.name + _SUBJECTS.get(quantity, "")
+                yield Series(quantity, measure, title, points, bool(measured) and _has_changed(measured[-1]))
+
+
+def _has_changed(point: Point) -> bool:
+    return any(each and each.verdict is Verdict.CHANGE for each in (point.since_previous, point.since_first))
+
+
+def _warnings(visits: Sequence[Visit]) -> Iterator[str]:
+    for what, stated in (
+        ("names", [each.patient_name for each in visits]),
+        ("birth dates", [each.birth_date for each in visits]),
+    ):
+        if len(distinct := {each.casefold(): each for each in stated if each}) > 1:
+            yield (
+                f"The visits under this id give different {what}: {'; '.join(distinct.values())}. "
+                "Check that they are of one patient before you compare them."
+            )

@@ -1,0 +1,1 @@
+"""Exports for trials, and for fitting the node to a site."""

@@ -1,0 +1,52 @@
+"""The one way out for the trial tables: the command and the page both take it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+
+from dicom_io.errors import InputError
+from node.records import audit
+from node.records.database import Database
+from node.settings import Site
+from node.tables import encode_table
+from node.trials import coverage, values
+from node.trials.cells import Naming
+from node.trials.pseudonyms import Pseudonyms
+from node.trials.reading import Days, read_visits
+
+
+class Table(StrEnum):
+    VALUES = "values.csv"
+    COVERAGE = "coverage.csv"
+
+
+@dataclass(frozen=True)
+class Export:
+    site: Site
+    database: Database
+    actor: str
+    days: Days
+
+    def table(self, table: Table, *, with_pseudonyms: bool) -> Iterator[bytes]:
+        """It is refused, or audited, before the first byte is asked for."""
+        self.begin(f"{table} {'with pseudonyms' if with_pseudonyms else 'with names'}")
+        naming = Naming(Pseudonyms(self.database) if with_pseudonyms else None)
+        visits, teeth = read_visits(self.database, self.days), self.site.mouth.named_teeth()
+        columns: tuple[str, ...]
+        if table is Table.VALUES:
+            columns, by_visit = values.COLUMNS, (values.value_rows(each, naming) for each in visits)
+        else:
+            columns, by_visit = (
+                coverage.COLUMNS,
+                (coverage.coverage_rows(each, naming, teeth) for each in visits),
+            )
+        return encode_table(columns, (list(map(row.get, columns)) for rows in by_visit for row in rows))
+
+    def begin(self, what: str) -> None:
+        if not any(read_visits(self.database, self.days)):
+            is_open = self.days == Days()
+            raise InputError(
+                "There are no results to export yet." if is_open else f"There are no results {self.days}."
+            )
+        with self.database.writing() as session:
+            audit.add(session, self.actor, "exported", "export", f"{what}, {self.days}")
