@@ -77,10 +77,11 @@ def _effect(desk: Desk, case: Case, threshold: float) -> Effect:
         after = desk.preview(case, _with_threshold(case, threshold))
     except InputError as error:
         return replace(left, left_because=str(error))
-    if before.values_digest != values_digest(
-        record.measurements
-    ):  # that would pass for the threshold's doing
+    # Otherwise the new model's doing would pass for the threshold's.
+    if before.values_digest != values_digest(record.measurements):
         return replace(left, left_because="Gumline or its model has changed since it was analysed.")
+    if after.values_digest == before.values_digest:
+        return replace(left, left_because="Its values would stay the same.")
     if reason := after.values[0].absent_reason:
         return replace(left, left_because=f"It would lose its value. {reason}")
     return replace(left, overlay_before=before.overlay, after=after)

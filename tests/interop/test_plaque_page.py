@@ -227,6 +227,20 @@ def test_on_a_tablet_only_a_tap_flips_and_only_one_finger_splits(web, log_in, ne
     assert (split["line_px"][0], split["line_px"][-1]) == (near((310, 100)), near((310, 200)))
 
 
+def test_a_click_that_does_not_reach_the_node_changes_neither_picture_nor_number(page, new_series):
+    new_series(page)
+    overlay, before = page.locator(".overlay").get_attribute("src"), tags(page).all_inner_texts()
+    page.route("**/preview", lambda route: route.abort(), times=1)
+    page.mouse.click(*spot(page, PLAQUE))
+    expect(page.locator("#notice")).to_contain_text("The node cannot be reached.")
+    assert (page.locator(".overlay").get_attribute("src"), tags(page).all_inner_texts()) == (overlay, before)
+    page.mouse.click(*spot(page, PLAQUE))
+    expect(tags(page).nth(2)).not_to_have_text(before[2], use_inner_text=True)
+    press(page, "Undo")
+    expect(page.locator(".overlay")).to_have_attribute("src", overlay)
+    assert tags(page).all_inner_texts() == before
+
+
 def test_a_viewer_can_look_but_not_correct(log_in, new_series):
     page = log_in(name="viewer")
     new_series(page)
@@ -254,13 +268,13 @@ def test_the_series_saves_the_ticked_photos_and_reports_each_failure(web, page, 
     press(page, "Apply to the series")
     page.get_by_label(f"(result {unticked})").uncheck()
     expect(page.locator(".left-alone")).to_contain_text("It is signed.")
-    offers = page.locator(".offer")
-    shown = offers.first.locator("figcaption strong").all_inner_texts()
+    saving, failing = (page.locator(".offer", has_text=f"(result {each})") for each in (ticked, overtaken))
+    shown = saving.locator("figcaption strong").all_inner_texts()
     save(client, overtaken, sign=True).raise_for_status()
     press(page, "Apply to 2 photos")
     expect(page.locator(".series [role=status]")).to_contain_text("1 of 2 photos saved", timeout=30_000)
-    expect(offers.first.locator(".tag")).to_have_text("Saved")
-    expect(offers.last.locator(".problem")).to_contain_text("Not changed.")
+    expect(saving.locator(".tag")).to_have_text("Saved")
+    expect(failing.locator(".problem")).to_contain_text("Not changed.")
 
     analysis = read(client, ticked)["analysis"]
     assert [analysis["automatic"]["text"], analysis["values"][0]["text"]] == shown

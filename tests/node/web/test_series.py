@@ -4,7 +4,10 @@ from dataclasses import replace
 
 import pytest
 
+from dicom_io.wrapping import wrap
+from node.demo.samples import SUBJECT
 from node.review import editors
+from pipelines.plaque.simulator import simulate_photo
 from tests.support.datasets import photo_dataset, scan_dataset
 from tests.support.review import all_plaque_on_a_tooth, read, reject, result_ids, save
 
@@ -105,9 +108,11 @@ def test_rejected_photos_other_series_and_other_patients_are_not_offered(web):
     assert preview_series(client, corrected).json()["photos"] == []
 
 
-def test_a_photo_that_would_lose_its_value_is_left_alone(web):
-    client, (corrected, _) = analysed(web, photo_dataset(1), photo_dataset(2))
-    (effect,) = preview_series(client, corrected).json()["photos"]
+def test_a_photo_that_would_lose_its_value_or_keep_it_is_left_alone(web):
+    clean = wrap(simulate_photo(3, coverage_percent=0, size_px=(480, 270)).photo, SUBJECT)
+    client, (corrected, *_) = analysed(web, photo_dataset(1), photo_dataset(2), clean)
+    effect, same = preview_series(client, corrected).json()["photos"]
+    assert (same["after"], same["left_because"]) == (None, "Its values would stay the same.")
     assert effect["left_because"].startswith("It would lose its value. ")
     assert (effect["after"], effect["before"]["value"]) == (None, pytest.approx(22, abs=2))
 

@@ -15,7 +15,7 @@ export function numberTool({ review, viewport, marks, say, reset }) {
   const title = element("strong");
   const form = element("form", { className: "numbering", hidden: true }, title, select, input,
     element("button", { className: "primary" }, "Set"),
-    element("button", { type: "button", onclick: finish }, "Done"));
+    element("button", { type: "button", onclick: finish }, "Close"));
   viewport.frame.before(form);
   const underWay = new Map(); // by key: numbers that the node has yet to confirm, since typing does not wait for it
   const numberOf = (tooth) => tooth && (underWay.has(tooth.key) ? underWay.get(tooth.key) : toothNamed(tooth.number));

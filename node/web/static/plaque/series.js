@@ -3,7 +3,7 @@
 import { attempt, call, element, notify } from "../api.js";
 import { loadPhoto, overlayImage } from "./picture.js";
 
-const ADVICE = "Your corrections become one threshold, which often goes too far. Untick each photo where “After” is worse.";
+const ADVICE = "Your corrections become one threshold, which often goes too far. Untick each photo where “After” is worse. The largest change is first.";
 
 const photos = (count) => `${count} photo${count === 1 ? "" : "s"}`;
 
@@ -25,14 +25,17 @@ export async function offerSeries(review) {
     return notify(error.message);
   }
 
-  const offers = series.photos.filter((effect) => effect.after).map((effect) => new Offer(effect, count));
+  // The largest change comes first, so that it is not the one that nobody scrolls to.
+  const offers = series.photos.filter((effect) => effect.after)
+    .sort((one, other) => Math.abs(changeOf(other)) - Math.abs(changeOf(one)))
+    .map((effect) => new Offer(effect, count));
   const ticked = () => offers.filter((offer) => offer.tick.checked);
   function count() {
     Object.assign(apply, { textContent: `Apply to ${photos(ticked().length)}`, disabled: !ticked().length });
   }
 
   list.append(...offers.map((offer) => offer.card), ...series.photos.filter((effect) => !effect.after).map(leftAlone));
-  if (!offers.length) return conclude(series.photos.length ? "No other photo can take it." : "This series has no other photo.");
+  if (!offers.length) return conclude(series.photos.length ? "No other photo would change." : "This series has no other photo.");
   await Promise.all(offers.map((offer) => offer.shown));
   summary.textContent = ADVICE;
   apply.hidden = false;
@@ -66,7 +69,7 @@ class Offer {
     this.effect = effect;
     this.tick = element("input", { type: "checkbox", disabled: true, onchange: onTick });
     const { before, after } = effect;
-    const change = after.values[0].value - before.value;
+    const change = changeOf(effect);
     this.heading = element("div", { className: "inline" },
       element("label", {}, this.tick, titleOf(effect)),
       element("span", { className: "quiet push" }, `${before.region_name}: ${change < 0 ? "−" : "+"}${Math.abs(change).toFixed(1)} points`));
@@ -107,6 +110,10 @@ function leftAlone(effect) {
     element("div", {},
       element("p", {}, `${titleOf(effect)} · `, element("strong", { className: "number" }, effect.before.text)),
       element("p", { className: "quiet" }, `Left alone. ${effect.left_because}`)));
+}
+
+function changeOf({ before, after }) {
+  return after.values[0].value - before.value;
 }
 
 function titleOf(effect) {
