@@ -28,6 +28,7 @@ export async function mount(review, stage, tools) {
     isVolume && loadPicture(review.pictureUrl("projection")),
   ]);
   const bench = new Workbench(review, new Scroller(review, first, image), new Geometry(view));
+  review.hasWorkInHand = () => bench.isBusy || bench.canApply;
   addArrowKeys(bench);
   if (review.mayEdit) tools.append(...toolbar(bench));
 
