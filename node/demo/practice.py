@@ -1,10 +1,9 @@
 """`gumline demo --stay`: a node with a patient to review and to follow, and logins for it."""
 
-import io
-import json
 import secrets
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
@@ -13,13 +12,17 @@ from sqlalchemy import select
 
 from node.access.logins import issue_token
 from node.access.users import add_user, find_user, hash_password
-from node.demo.patient import HIDDEN_ONCE, LOSING_BONE, REPEATED_SITES, write_repeats, write_visits
+from node.demo.patient import HIDDEN_ONCE, LOSING_BONE, REPEATED_SITES, write_visits
+from node.demo.repeats import repeatability_lines
+from node.demo.samples import Sample
 from node.demo.tour import DemoError, push, running_peers, wait_until_idle, write_site_file
 from node.records.audit import command_line_user
 from node.records.database import Database
 from node.records.tables import Result, ResultKind, Role, Visit
+from node.results import inspection
 from node.service.running import running_node
 from node.settings import load_site
+from node.worker import Worker
 
 _SIGNING_SECONDS = 300
 _PROFILE = """
@@ -32,15 +35,15 @@ plaque.disclosed = "no"
 
 @contextmanager
 def running_practice(folder: Path, say: Callable[[str], None]) -> Iterator[None]:
-    say(f"Finding the simulated scanner's repeatability, from two scans each of {REPEATED_SITES} sites...")
-    profile = _PROFILE + _repeatability_lines(folder / "repeats")
+    say(f"Simulating three visits, and two scans each of {REPEATED_SITES} sites to find the repeatability...")
+    samples, profile = _simulate(folder)
     with running_peers(folder) as (_, pacs_port, ehr_port):
         site_file = write_site_file(folder, pacs_port, ehr_port, release="reviewed", tables=profile)
         site = load_site(site_file)
         with running_node(site) as parts:
             address, database = f"http://{site.web.host}:{site.web.port}", parts.database
-            say("Simulating three visits, and pushing them over DICOM...")
-            push(list(write_visits(folder / "sent", datetime.now().astimezone().date())), site)
+            say("Pushing the visits over DICOM...")
+            push(samples, site)
             passwords = {role: _add_user(database, role) for role in (Role.CLINICIAN, Role.ADMINISTRATOR)}
             wait_until_idle(database, site, refusals=1)
             say("Signing the two earlier visits...")
@@ -60,17 +63,16 @@ def running_practice(folder: Path, say: Callable[[str], None]) -> Iterator[None]
             yield
 
 
-def _repeatability_lines(folder: Path) -> str:
-    """By the same evaluation that a site runs."""
-    from node.fitting.evaluating import evaluate_repeats  # it loads torch, which the plain demo does without
-    from node.fitting.scans import ScanReader
-
-    write_repeats(folder)
-    with redirect_stdout(io.StringIO()):
-        evaluate_repeats(folder, folder, None, ScanReader(None, None))
-    found = json.loads((folder / "repeatability.json").read_text())
-    figures_mm = {key: found[key]["coefficient_mm"] for key in ("distance_mm", "bone_level_mm")}
-    return "".join(f"repeatability.{key} = {mm}\n" for key, mm in figures_mm.items() if mm)
+def _simulate(folder: Path) -> tuple[list[Sample], str]:
+    """The visits' images, and meanwhile the profile with its repeatability."""
+    with ThreadPoolExecutor(1) as beside:
+        worker = Worker(inspection.warm_up)
+        try:
+            lines = beside.submit(worker.run, repeatability_lines, folder / "repeats")
+            samples = list(write_visits(folder / "sent", datetime.now().astimezone().date()))
+            return samples, _PROFILE + lines.result()
+        finally:
+            worker.stop()
 
 
 def _add_user(database: Database, role: Role) -> str:

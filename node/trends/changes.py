@@ -11,6 +11,7 @@ from node.trends.methods import Method
 class Verdict(StrEnum):
     CHANGE = "change"
     WITHIN_REPEATABILITY = "within_repeatability"
+    WITHIN_UNCERTAINTY = "within_uncertainty"  # a faint landmark repeats worse than the pooled figure says
     UNKNOWN = "unknown"  # the profile has no repeatability
     OFF_CENTRE = "off_centre"  # the repeatability holds only for the tooth at a photo's middle
     OTHER_METHOD = "other_method"
@@ -31,6 +32,7 @@ class Point:
     visit_id: int
     acquired: str | None  # ISO 8601: a date, or a time with its offset
     value: float | None
+    uncertainty: float | None
     text: str
     absent_reason: str | None
     is_signed: bool
@@ -96,8 +98,12 @@ def _compare(before: Point, after: Point) -> Comparison:
         verdict = Verdict.UNKNOWN
     elif before.is_off_centre or after.is_off_centre:
         verdict = Verdict.OFF_CENTRE
+    elif abs(difference) <= after.repeatability:
+        verdict = Verdict.WITHIN_REPEATABILITY
+    elif abs(difference) <= max(before.uncertainty or 0, after.uncertainty or 0):
+        verdict = Verdict.WITHIN_UNCERTAINTY
     else:
-        verdict = Verdict.CHANGE if abs(difference) > after.repeatability else Verdict.WITHIN_REPEATABILITY
+        verdict = Verdict.CHANGE
     return Comparison(
         before.result_id,
         before.acquired[:10],

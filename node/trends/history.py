@@ -108,6 +108,7 @@ def _point(result: Result, scan: Stored[ScanRecord], value: SiteValue, profiles:
         result.visit_id,
         record.header.acquired,
         value.measurement.value,
+        value.measurement.uncertainty,
         format_value(value.measurement),
         value.measurement.absent_reason,
         is_signed=bool(record.revision.signatures),

@@ -35,7 +35,7 @@ class Days:
         return (self.since or date.min) <= date.fromisoformat(day) <= (self.until or date.max)
 
     def __str__(self) -> str:
-        ends = [f"{word} {day}" for word, day in (("from", self.since), ("to", self.until)) if day]
+        ends = [f"{word} {day}" for word, day in (("from", self.since), ("up to", self.until)) if day]
         return " ".join(ends) or "all days"
 
 
