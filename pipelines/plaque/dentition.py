@@ -115,7 +115,7 @@ class Dentition:
     def _named_by_source(self) -> str:
         return (
             f"The photo's source names the tooth in the middle as {self.named};"
-            " if that is wrong, reject this result and send the photo again with the right tooth."
+            " if that is wrong, change it under 'Name the tooth'."
         )
 
     def _number_of(self, chosen: int) -> Tooth | str | None:

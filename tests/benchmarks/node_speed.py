@@ -1,123 +1,152 @@
-"""Time the node through DICOM and through the command, beside Orthanc and `import torch`."""
+"""Time the node through DICOM and through the command, beside Orthanc, a U-Net and `import torch`."""
 
 import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-import numpy as np
+import httpx
+import psutil
 from pydicom import dcmread
-from pydicom.uid import generate_uid
 
-from dicom_io.elements import assign
 from node.demo.ehr import Ehr
-from node.demo.samples import write_photo, write_volume
+from node.demo.samples import write_photo
 from node.demo.tour import demo_patient, write_site_file
 from node.service.web import serving
+from tests.benchmarks.periodontal_speed import yardstick_seconds
+from tests.benchmarks.timing import copies, full_volume, heading, row, seconds
 from tests.interop import peers
-from tests.support.datasets import save
-from tests.support.processes import GUMLINE, Node, wait_for
+from tests.support.processes import GUMLINE, Node
 
-REPEATS = 3
-
-
-def seconds(function, *arguments, **options):
-    started = time.perf_counter()
-    function(*arguments, **options)
-    return time.perf_counter() - started
+REPEATS = 5
 
 
-def copies(source, count, folder):
-    """New instances, in a new study."""
-    study = {"StudyInstanceUID": generate_uid(), "SeriesInstanceUID": generate_uid()}
-    return [
-        save(assign(source, SOPInstanceUID=generate_uid(), **study), folder / f"copy-{index}.dcm")
-        for index in range(count)
-    ]
-
-
-def row(what, ours, yardstick=None):
-    beside = f"{median(yardstick[1]):.2f} s, {yardstick[0]}" if yardstick else ""
-    print(f"| {what} | {median(ours):.2f} s | {beside} |", flush=True)
+def beside(what, ours, theirs, name):
+    ratio = f"{theirs / ours:.1f}× faster" if ours < theirs else f"{ours / theirs:.1f}× as long"
+    row(what, f"{ours:.2f} s", f"{theirs:.2f} s, {name}", ratio)
 
 
 def peak_megabytes(pid):
-    """The sum of each process's own peak."""
-    children = [
-        each for path in Path(f"/proc/{pid}/task").glob("*/children") for each in path.read_text().split()
-    ]
-    own = int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1000
-    return own + sum(map(peak_megabytes, children))
+    """The sum of each process's own peak, which is more than they ever held together."""
+    family = [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
+    peaks_kib = (
+        Path(f"/proc/{each.pid}/status").read_text().split("VmHWM:")[1].split()[0] for each in family
+    )
+    return sum(map(int, peaks_kib)) * 1024 / 1e6
+
+
+def wait_for_results(client, study_uid):
+    """Until Orthanc holds the SEG and the SR."""
+    for modality in ("SEG", "SR"):
+        query = {"Level": "Series", "Query": {"StudyInstanceUID": study_uid, "Modality": modality}}
+        while not client.post("/tools/find", json=query).json():
+            time.sleep(0.03)
 
 
 def time_volumes(node, process, pacs, volume, folder):
-    receiving, orthanc, to_results = [], [], []
-    for _ in range(REPEATS + 1):
-        (path,), before = copies(volume, 1, folder), node.overview().outboxes["pacs"].sent
-        os.sync()
-        started = time.perf_counter()
-        receiving.append(seconds(peers.storescu, node.site.dicom.port, path))
-        wait_for(lambda before=before: node.overview().outboxes["pacs"].sent >= before + 2)
-        to_results.append(time.perf_counter() - started)
-        node.wait_until_idle()
-        (path,) = copies(volume, 1, folder)
-        os.sync()
-        orthanc.append(seconds(peers.storescu, pacs.dicom_port, path, called="PACS"))
-    row("Receive a 128 MB volume", receiving[1:], ("Orthanc", orthanc[1:]))
-    row("From the push until Orthanc holds the volume and all its results", to_results[1:])
-    print(f"| Peak memory of the node's processes, summed | {peak_megabytes(process.pid):.0f} MB | |")
+    receiving, orthanc, to_results, peaks = [], [], [], []
+    with httpx.Client(base_url=pacs.url) as client:
+        for _ in range(REPEATS + 1):
+            (path,) = copies(volume, 1, folder)
+            os.sync()
+            receiving.append(seconds(peers.storescu, node.site.dicom.port, path))
+            to_results.append(receiving[-1] + seconds(wait_for_results, client, volume.StudyInstanceUID))
+            node.wait_until_idle()
+            peaks.append(peak_megabytes(process.pid))
+            (path,) = copies(volume, 1, folder)
+            os.sync()
+            orthanc.append(seconds(peers.storescu, pacs.dicom_port, path, called="PACS"))
+    beside("Receive a 128 MB volume", median(receiving[1:]), median(orthanc[1:]), "Orthanc")
+    beside(
+        "From the push until Orthanc holds SEG and SR",
+        median(to_results[1:]),
+        yardstick_seconds(),
+        "the U-Net",
+    )
+    row(
+        "Peak memory of all the node's processes",
+        f"{peaks[0]:.0f} MB",
+        "",
+        f"{peaks[-1]:.0f} MB after {len(peaks)} volumes",
+    )
 
 
-def time_photos(node, pacs, photo, folder):
-    for count in (20, 200):
-        paths = copies(photo, count, folder)
-        os.sync()
-        orthanc = seconds(peers.storescu, pacs.dicom_port, *paths, called="PACS")
-        paths = copies(photo, count, folder)
-        os.sync()
-        receiving = seconds(peers.storescu, node.site.dicom.port, *paths)
-        row(f"Receive {count} photos", [receiving], ("Orthanc", [orthanc]))
-        row(
-            f"From that push until the PACS and the EHR hold all {count} results",
-            [receiving + seconds(node.wait_until_idle)],
-        )
+def time_photos(node, process, pacs, photo, folder):
+    queues = []
+    for count, repeats in ((20, 4), (200, 3)):
+        orthanc, receiving, to_results = [], [], []
+        for _ in range(repeats):
+            paths = copies(photo, count, folder)
+            os.sync()
+            orthanc.append(seconds(peers.storescu, pacs.dicom_port, *paths, called="PACS"))
+            paths = copies(photo, count, folder)
+            os.sync()
+            receiving.append(seconds(peers.storescu, node.site.dicom.port, *paths))
+            to_results.append(receiving[-1] + seconds(node.wait_until_idle))
+        beside(f"Receive {count} photos", median(receiving[-3:]), median(orthanc[-3:]), "Orthanc")
+        queues.append((median(to_results[-3:]), peak_megabytes(process.pid)))
+    tenfold_rows("From the push until the PACS and the EHR hold the results of {} photos", queues)
+
+
+def tenfold_rows(what, sizes):
+    (usual_seconds, usual_mb), (large_seconds, large_mb) = sizes
+    row(what.format(20), f"{usual_seconds:.1f} s, {usual_mb:.0f} MB", "", "")
+    row(
+        what.format(200),
+        f"{large_seconds:.1f} s, {large_mb:.0f} MB",
+        "20 photos",
+        f"{large_seconds / usual_seconds:.1f}× as long",
+    )
+
+
+def command_seconds(*words, repeats=REPEATS):
+    return median(seconds(subprocess.run, words, check=True, capture_output=True) for _ in range(repeats))
+
+
+def batch(paths, out):
+    """Its seconds, and its peak memory."""
+    started, peak = time.perf_counter(), 0
+    with subprocess.Popen([GUMLINE, "analyze", *paths, "--out", out], stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            with suppress(psutil.Error, OSError, IndexError, subprocess.TimeoutExpired):  # one is just ending
+                peak = max(peak, peak_megabytes(process.pid))
+                process.wait(0.2)
+    assert process.returncode == 0
+    return time.perf_counter() - started, peak
 
 
 def time_commands(node, volume, photo, folder):
-    def command(*words, repeats=REPEATS):
-        return [seconds(subprocess.run, words, check=True, capture_output=True) for _ in range(repeats)]
-
-    torch = ("`import torch`", command(sys.executable, "-c", "import torch"))
-    row("`gumline --help`", command(GUMLINE, "--help"), torch)
-    row("`gumline status`", command(GUMLINE, "status", "--config", node.site_file), torch)
-    for what, source, count in (("volume", volume, 1), ("photo", photo, 1), ("photos", photo, 50)):
-        paths = copies(source, count, folder)
-        row(
-            f"`gumline analyze`, {count} {what}",
-            command(GUMLINE, "analyze", *paths, "--out", folder / "out", repeats=1),
-        )
+    torch = command_seconds(sys.executable, "-c", "import torch")
+    beside("`gumline --help`", command_seconds(GUMLINE, "--help"), torch, "`import torch`")
+    beside(
+        "`gumline status`",
+        command_seconds(GUMLINE, "status", "--config", node.site_file),
+        torch,
+        "`import torch`",
+    )
+    for what, source in (("volume", volume), ("photo", photo)):
+        call = (GUMLINE, "analyze", *copies(source, 1, folder), "--out", folder / "out")
+        row(f"`gumline analyze`, one {what}", f"{command_seconds(*call, repeats=3):.2f} s", "", "")
+    tenfold_rows(
+        "`gumline analyze`, {} photos", [batch(copies(photo, n, folder), folder / "out") for n in (20, 200)]
+    )
 
 
 def main(folder):
-    volume, photo = (
-        dcmread(write_volume(folder / "oct.dcm", 7).path),
-        dcmread(write_photo(folder / "photo.dcm", 7).path),
-    )
-    if volume.BitsAllocated == 8:
-        volume.set_pixel_data(volume.pixel_array.astype(np.uint16) << 8, "MONOCHROME2", 16)
-        volume.SOPClassUID = volume.file_meta.MediaStorageSOPClassUID = "1.2.840.10008.5.1.4.1.1.7.3"
+    volume, photo = full_volume(folder), dcmread(write_photo(folder / "photo.dcm", 7).path)
     ehr = Ehr()
     ehr.add(demo_patient())
-    print("| Path | Gumline | Yardstick |\n|---|---|---|")
+    heading("Path", "Gumline", "Yardstick", "Ratio")
     with peers.orthanc(folder / "orthanc") as pacs, serving(ehr.app, "127.0.0.1", 0) as ehr_port:
         node = Node(write_site_file(folder, pacs.dicom_port, ehr_port))
-        with node.running() as process:
-            time_volumes(node, process, pacs, volume, folder)
-            time_photos(node, pacs, photo, folder)
-            assert set(node.overview().results) == {"measured"}
+        for timing, source in ((time_volumes, volume), (time_photos, photo)):
+            with node.running() as process:
+                timing(node, process, pacs, source, folder)
+        assert set(node.overview().results) == {"measured"}
     time_commands(node, volume, photo, folder)
 
 

@@ -10,14 +10,10 @@ from pipelines.teeth import Tooth
 from tests.support.browser import TABLET, chromium, logged_in, open_editor
 from tests.support.clinic import open_clinic
 from tests.support.datasets import photo_dataset
+from tests.support.plaque_page import GUM, PLAQUE, TEETH, WIDTH_PX, drag, photo_box, press, spot
 from tests.support.review import open_web, read, result_ids, save
 
 pytestmark = pytest.mark.interop
-
-WIDTH_PX = 480
-# On `photo_dataset(1)`, which shows four teeth with plaque along the gum.
-TEETH = [(59, 164), (178, 150), (310, 150), (425, 150)]
-PLAQUE, GUM = (301, 71), (240, 20)
 
 
 @pytest.fixture(scope="module")
@@ -58,28 +54,8 @@ def new_series(web):
     return make
 
 
-def photo_box(page):
-    return page.locator(".sheet > img").first.bounding_box()
-
-
-def spot(page, point_px):
-    box = photo_box(page)
-    return [box[axis] + px * box["width"] / WIDTH_PX for axis, px in zip("xy", point_px, strict=True)]
-
-
 def near(point_px):
     return pytest.approx(list(point_px), abs=0.7)
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def drag(page, start, end):
-    page.mouse.move(*start)
-    page.mouse.down()
-    page.mouse.move(*end, steps=3)
-    page.mouse.up()
 
 
 def touch(page, *moments):

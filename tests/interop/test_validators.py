@@ -3,13 +3,16 @@
 import json
 import re
 import subprocess
+from datetime import datetime
 
 import pytest
 from pydicom import dcmread, uid
 
 from dicom_io.elements import assign
+from dicom_io.outputs import Signature
 from node.profiles import DEFAULT_PROFILE
-from node.results.record import BUNDLE, Stored
+from node.results import revising
+from node.results.record import BUNDLE, Corrections, Stored
 from node.results.scan import process_scan
 from node.results.visit import process_visit
 from pipelines.teeth import Tooth
@@ -49,7 +52,29 @@ def made(tmp_path_factory):
         scan("person", "photo", [photo_dataset(tooth=tooth)]),
     ]
     early = visit("person", "visit-1", scans)
-    visit("person", "visit-2", [*scans, scan("person", "odd-size", [photo_dataset(2, (481, 271))])], early)
+    odd = scan("person", "odd-size", [photo_dataset(2, (481, 271))])
+    late = visit("person", "visit-2", [*scans, odd], early)
+
+    def review(name, decide, *arguments, previous):
+        return Stored(decide(*arguments, root / "person" / name, previous), root / "person" / name)
+
+    signature = Signature("Prüf Klinikerin", "Test Clinic", datetime.now().astimezone())
+    naming = Corrections(Tooth("FDI", 21), edits={"divergence_threshold": 5})
+    reviewed = [
+        review("volume-signed", revising.sign, signature, previous=scans[1]),
+        review(
+            "photo-signed",
+            revising.correct,
+            [root / "person-photo-0.source"],
+            naming,
+            signature,
+            previous=scans[3],
+        ),
+        review("photo-withdrawn", revising.withdraw, "It was retaken.", previous=odd),
+    ]
+    signed = visit("person", "visit-signed", reviewed, late)
+    withdrawn = review("volume-withdrawn", revising.withdraw, "The image is too poor.", previous=reviewed[0])
+    visit("person", "visit-withdrawn", [withdrawn, reviewed[2]], signed)
 
     dog = photo_dataset(id="D1", species="dog", tooth=Tooth("Triadan", 104))
     assign(
@@ -90,7 +115,7 @@ def test_dciodvfy_and_dcentvfy(made):
     kinds = {
         (each.Modality, each.get("SegmentationType"), "PixelSpacing" in each) for each in map(dcmread, paths)
     }
-    assert len(kinds) == 6  # two kinds of SEG, key images, summaries, SR and PDF
+    assert len(kinds) == 7  # two kinds of SEG, key images, summaries, SR, PDF and rejection notes
     assert {str(path): found for path in paths if (found := errors(run("dciodvfy", path)[1]))} == {}
     for study in (each for each in made.iterdir() if each.is_dir()):
         assert errors(run("dcentvfy", *study.rglob("*.dcm"))[1]) == []
@@ -103,7 +128,10 @@ def test_dsrdump(made):
         assert any("Imaging Measurement Report" in line for line in lines)
 
 
-@pytest.mark.parametrize("report", ["person/volume", "person/series-2", "person/visit-2", "dog/visit"])
+@pytest.mark.parametrize(
+    "report",
+    ["person/volume-signed", "person/volume-withdrawn", "person/series-2", "person/visit-2", "dog/visit"],
+)
 def test_pixelmed(made, report):
     limits = [f"-Djdk.xml.xpath{name}Limit=0" for name in ("ExprOp", "ExprGrp", "TotalOp")]
     validator = ("-cp", "/usr/share/java/pixelmed.jar", "com.pixelmed.validate.DicomSRValidator")
@@ -137,6 +165,9 @@ def test_every_bundle_is_valid_r4(made, tmp_path):
         "person/series-3-refused",
         "person/photo",
         "person/visit-2",
+        "person/visit-signed",
+        "person/visit-withdrawn",
+        "person/volume-withdrawn",
         "dog/visit",
         "unidentified/visit",
     )

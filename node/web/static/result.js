@@ -81,15 +81,15 @@ function offerDecisions() {
 showValues();
 review.addEventListener("change", showValues);
 if (review.mayEdit) offerDecisions();
-const storedPicture = [...byId("stage").childNodes];
+const storedPicture = byId("stage").firstElementChild;
 try {
   const [editor] = await Promise.all([import(`./${stored.pipeline}/editor.js`), review.open()]);
   if (review.isChanged) remark("Gumline or its model has changed since this was analysed. The values shown are today's, and are not saved.");
-  byId("stage").replaceChildren();
   await editor.mount(review, byId("stage"), byId("tools"));
+  storedPicture.remove();
   if (review.mayEdit) addHistoryButtons();
   byId("stage").dataset.ready = "";
 } catch (error) {
-  byId("stage").replaceChildren(...storedPicture);
+  byId("stage").replaceChildren(storedPicture);
   if (error.message !== stored.values[0].absent_reason) remark(`It cannot be corrected here. ${error.message}`);
 }

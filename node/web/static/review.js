@@ -78,6 +78,11 @@ export class Review extends EventTarget {
     });
   }
 
+  /** It waits for clicks still under way. */
+  settled() {
+    return this.#queue;
+  }
+
   /** What is saved is what is on the screen, and all of it. */
   async save(sign) {
     if (this.#waiting) throw new Error("The values are still changing. Look at them, then try again.");

@@ -18,7 +18,7 @@ export async function offerSeries(review) {
 
   let series;
   try {
-    await review.correct(() => null); // waits for clicks still under way
+    await review.settled();
     series = await call("POST", `${review.url}/series-preview`, review.corrections);
   } catch (error) {
     dialog.close();
