@@ -7,6 +7,7 @@ from node.trends.chart import tooth_chart
 from node.trends.history import read_history
 from node.trends.plot import plot_of
 from pipelines.teeth import Tooth
+from tests.support.postgresql import BOTH_DATABASES, clinic_on
 from tests.support.stated import INCISOR, MOLAR, REFUSAL, photo, revise, scan, store
 
 JANUARY, MAY, JULY = "2026-01-15", "2026-05-15", "2026-07-15"
@@ -87,7 +88,14 @@ def test_what_never_shares_a_line(database):
     ]
 
 
-def test_withdrawn_results_are_gone_and_the_rest_are_marked(database):
+@pytest.fixture(params=BOTH_DATABASES)
+def either_database(request, tmp_path):
+    with clinic_on(request.param, tmp_path) as clinic:
+        yield clinic.database
+
+
+def test_withdrawn_results_are_gone_and_the_rest_are_marked(either_database):
+    database = either_database
     signed, withdrawn = store(database, JANUARY, scan(3.0), scan(9.0))
     (misfiled,) = store(database, MAY, scan(8.0), patient_name="Another Patient")
     store(database, JULY, scan(None))
