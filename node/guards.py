@@ -36,6 +36,7 @@ class GuardedMessages(DIMSEServiceProvider):  # type: ignore[misc]
         self._errands: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         self._command_bytes = self._data_bytes = 0
         self._is_refused = False
+        self._turn = threading.Lock()
 
     @property
     def maximum_pdu_size(self) -> int:
@@ -47,12 +48,18 @@ class GuardedMessages(DIMSEServiceProvider):  # type: ignore[misc]
         self._errands.put(errand)
 
     def get_msg(self, block: bool = False) -> Any:
-        while not block and not self._errands.empty():
+        if block:
+            return super().get_msg(block)
+        while not self._errands.empty():
             self._errands.get()()
-        return super().get_msg(block)
+        # The association's thread says that it is paused a moment longer than it is. It could then take the
+        # answer that a sender waits for, who would wait out its whole timeout.
+        with self._turn:
+            return super().get_msg(block) if self.assoc._reactor_checkpoint.is_set() else (None, None)
 
     def send_msg(self, primitive: object, context_id: int) -> None:
-        super().send_msg(primitive, context_id)
+        with self._turn:
+            super().send_msg(primitive, context_id)
         self.dul._idle_timer.restart()  # or the time that a handler took counts as the peer's silence
 
     def receive_primitive(self, primitive: P_DATA) -> None:

@@ -18,13 +18,12 @@ if TYPE_CHECKING:
 def check(config: SiteFile = DEFAULT_SITE_FILE) -> None:
     """Test the site file and each destination, and say how to mend what fails."""
     from node.checks import check_site
-    from node.profiles import check_files
     from node.settings import load_site
 
     site, has_failed = load_site(config), False
-    check_files(site.profiles)
     for each in check_site(site):
-        console().print(f"{each.subject}: {each.problem or 'OK.'}", style="red" if each.problem else "green")
+        style = "red" if each.problem else "yellow" if each.warning else "green"
+        console().print(f"{each.subject}: {each.problem or each.warning or 'OK.'}", style=style)
         has_failed |= bool(each.problem)
     raise typer.Exit(int(has_failed))
 
@@ -112,6 +111,11 @@ def describe_overview(overview: "Overview") -> list[str]:
         lines.append(
             f"To {name}: {outbox.sent} sent, {outbox.pending} pending, "
             f"{outbox.awaiting_sign_off} awaiting sign-off, {outbox.held} held."
+            + (
+                f" Originals that it has not committed to: {outbox.uncommitted}."
+                if outbox.uncommitted
+                else ""
+            )
         )
         lines += [f"  {count} × {reason}" for reason, count in outbox.problems.items()]
     for title, inputs in (

@@ -62,6 +62,7 @@ class Sender:
         except (ValueError, AttributeError) as error:  # an invalid UID
             return Failure(f"The instance cannot be sent: {error}", passing=False)
         if status is None:
+            self._association.abort()  # or the next file would wait out its time on a dead association
             return Failure("The destination did not answer.", passing=True)
         return None if code_to_category(status) in ("Success", "Warning") else status_failure(status)
 

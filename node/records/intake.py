@@ -85,6 +85,7 @@ def analyse_again(session: Session, input_id: int) -> int:
         Result.state == ResultState.DONE,
         Result.reason.is_not(None),
         Result.review.is_distinct_from(Review.SIGNED),
+        ~Result.inputs.any(Input.removed_at.is_not(None)),
     )
     results = session.scalars(select(Result).where(*unmeasured)).all()
     for result in results:

@@ -41,18 +41,15 @@ def due_deliveries(session: Session, destination: Destination, limit: int) -> li
 def unsent_outputs(session: Session, delivery: Delivery) -> list[Output]:
     """A signed revision carries objects of the one before, which the destination may have already."""
     assert delivery.revision
-    sent = set(
-        session.scalars(
-            select(Output.sop_uid)
-            .join(Revision)
-            .join(Delivery)
-            .where(
-                Revision.result_id == delivery.revision.result_id,
-                Delivery.destination == delivery.destination,
-                Delivery.state == DeliveryState.SENT,
-            )
-        )
+    # Filtered here: given the state and the destination, SQLite would read all that was ever sent there.
+    earlier = session.execute(
+        select(Output.sop_uid, Delivery.destination, Delivery.state)
+        .select_from(Output)
+        .join(Revision)
+        .join(Delivery)
+        .where(Revision.result_id == delivery.revision.result_id)
     )
+    sent = {uid for uid, to, state in earlier if to == delivery.destination and state is DeliveryState.SENT}
     return [each for each in delivery.revision.outputs if each.sop_uid not in sent]
 
 

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, false, func, select
 from sqlalchemy.orm import Session
 
+from node.records.archived import commits
 from node.records.outbox import IS_UNSENT, is_released
 from node.records.processes import live_processes
 from node.records.restored import IS_IN_DOUBT
@@ -35,6 +36,7 @@ class Outbox:
     held: int
     problems: dict[str, int]  # each reason, and how many deliveries it stops
     pending_since: float | None = None  # when the oldest pending one was made
+    uncommitted: int = 0  # originals that were sent, and whose Storage Commitment is still to come
 
 
 @dataclass(frozen=True)
@@ -110,11 +112,8 @@ def _restored_visits(session: Session) -> list[ListedInput]:
 def _outbox(session: Session, destination: Destination) -> Outbox:
     here = Delivery.destination == destination.name
     pending = (here, Delivery.state == DeliveryState.PENDING)
-    stuck = (
-        here,
-        IS_UNSENT,
-        Delivery.reason.is_not(None),
-    )
+    is_uncommitted = Delivery.ask_at.is_not(None) if commits(destination) else false()
+    stuck = (here, IS_UNSENT | is_uncommitted, Delivery.reason.is_not(None))
     reasons = (
         select(Delivery.reason, func.count())
         .where(*stuck)
@@ -131,6 +130,7 @@ def _outbox(session: Session, destination: Destination) -> Outbox:
         awaiting_sign_off=_count(session, Delivery, *pending, ~is_released(destination)),
         held=_count(session, Delivery, here, Delivery.state == DeliveryState.HELD),
         problems={str(reason): count for reason, count in session.execute(reasons.limit(_LISTED))},
+        uncommitted=_count(session, Delivery, here, is_uncommitted),
         pending_since=session.scalar(oldest.where(*pending, is_released(destination))),
     )
 

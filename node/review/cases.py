@@ -63,7 +63,7 @@ def check_unchanged(result: Result, revision: int) -> None:
     """This is what keeps two people from overwriting each other."""
     if result.state is not ResultState.DONE:
         raise StaleError("This scan is being analysed: open it again in a moment.")
-    if len(result.revisions) != revision:
+    if (result.revisions[-1].number if result.revisions else 0) != revision:
         who = result.revisions[-1].author if result.revisions else None
         raise StaleError(f"{who or 'The node'} has changed this result meanwhile: open it again to see how.")
     if any(each.state is InputState.REFILED for each in result.inputs):

@@ -143,6 +143,8 @@ def _in_words(delivery: Delivery, *, may_go: bool) -> str:
         return "sent"
     if delivery.state is DeliveryState.CANCELLED:
         return "replaced before it went"
+    if delivery.state is DeliveryState.HELD and not delivery.reason:
+        return "held since the node was restored from a backup"
     if delivery.reason:
         return f"{'held' if delivery.state is DeliveryState.HELD else 'failing'}: {delivery.reason}"
     return "on its way" if may_go else "waits for sign-off"

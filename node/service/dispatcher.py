@@ -19,6 +19,7 @@ from node.service.parts import Parts
 _LOOK_SECONDS = 0.25  # for what time alone makes due; anything else wakes the loop
 _BUSY_LOOK_SECONDS = 0.1  # a job may have ended too late for the last wake
 _REST_SECONDS = 0.02  # between rounds, so that a burst of instances is not slowed by a round for each
+_BURST_GAP_SECONDS, _LONGEST_YIELD_SECONDS = 0.2, 5.0
 _SWEEP_SECONDS = 10
 _QUEUED_AHEAD = 64
 
@@ -31,7 +32,8 @@ class Dispatcher:
         self._quiet_seconds, self._changed = parts.site.quiet_seconds, parts.changed
         self._stopping = threading.Event()
         self._enqueued: set[tuple[Job, str, int]] = set()
-        self._next_sweep = 0.0
+        self._next_sweep = self._burst_until = self._dispatched_at = 0.0
+        self._latest_id = 0
         self._thread = threading.Thread(target=self._run, name="dispatcher", daemon=True)
 
     def start(self) -> None:
@@ -45,6 +47,8 @@ class Dispatcher:
     def _run(self) -> None:
         while not self._stopping.wait(_REST_SECONDS):
             self._changed.clear()
+            if self._yields_to_senders():
+                continue
             is_busy = False
             try:
                 self._close_visits()
@@ -53,6 +57,16 @@ class Dispatcher:
                 _log.exception("Could not dispatch jobs")
                 self._stopping.wait(5)
             self._changed.wait(_BUSY_LOOK_SECONDS if is_busy else _LOOK_SECONDS)
+
+    def _yields_to_senders(self) -> bool:
+        """A device waits for each answer, and nobody waits for a job in the middle of a burst."""
+        now, latest_id = time.monotonic(), max(self._traffic().open_input_ids, default=0)
+        if latest_id > self._latest_id:
+            self._latest_id, self._burst_until = latest_id, now + _BURST_GAP_SECONDS
+        if latest_id and now < min(self._burst_until, self._dispatched_at + _LONGEST_YIELD_SECONDS):
+            return True
+        self._dispatched_at = now
+        return False
 
     def _close_visits(self) -> None:
         with self._database.reading() as session:

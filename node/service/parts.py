@@ -2,10 +2,14 @@
 
 import threading
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from node.records.database import Database
 from node.service.storage import Storage
 from node.settings import Site
+
+if TYPE_CHECKING:
+    from node.service.transfers import Transfers
 
 
 @dataclass(frozen=True)
@@ -14,3 +18,4 @@ class Parts:
     database: Database
     storage: Storage
     changed: threading.Event = field(default_factory=threading.Event)  # set it to wake the dispatcher
+    transfers: "Transfers" = field(default_factory=dict)  # under way on either port

@@ -23,7 +23,7 @@ from node.records.visits import Traffic
 from node.service.commitment import Provider
 from node.service.listener import listening
 from node.service.parts import Parts
-from node.service.transfers import STORAGE_CLASSES, Transfer, congestion, open_transfers, traffic_of
+from node.service.transfers import STORAGE_CLASSES, Transfer, congestion, traffic_of
 from node.settings import Source
 from node.tls import first_certificate, listener_context
 
@@ -38,7 +38,7 @@ _log = logging.getLogger(__name__)
 class Receiver:
     def __init__(self, parts: Parts) -> None:
         self._parts, self._site = parts, parts.site
-        self._transfers, self._provider = open_transfers(parts), Provider(parts)
+        self._transfers, self._provider = parts.transfers, Provider(parts)
         self._pins = {
             path: first_certificate(path) for each in self._site.sources if (path := each.certificate_file)
         }

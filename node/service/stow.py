@@ -20,7 +20,7 @@ from dicom_io.errors import InputError
 from node import associations
 from node.service.parts import Parts
 from node.service.stow_body import CANNOT_UNDERSTAND, TooLargeError, Upload
-from node.service.transfers import OUT_OF_RESOURCES, Transfer, congestion, open_transfers
+from node.service.transfers import OUT_OF_RESOURCES, Transfer, congestion
 from node.settings import Site, Source
 
 _RETRY_SECONDS = "30"
@@ -50,11 +50,11 @@ def router(parts: Parts) -> APIRouter:
         except (KeyError, FormParserError):
             return _refusal(400, "The Content-Type has no valid boundary.")
 
-        open_transfers(parts)[upload] = transfer
+        parts.transfers[upload] = transfer
         try:
             early_status = await _receive(request, upload, source)
         finally:
-            del open_transfers(parts)[upload]
+            del parts.transfers[upload]
             with suppress(OSError):  # closing writes too
                 upload.discard_partial()
             parts.changed.set()

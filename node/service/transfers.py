@@ -4,7 +4,6 @@ import logging
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from weakref import WeakKeyDictionary
 
 from pynetdicom.presentation import AllStoragePresentationContexts
 from sqlalchemy.exc import SQLAlchemyError
@@ -59,17 +58,10 @@ class Transfer:
 
 Transfers = dict[object, Transfer]  # by association or request
 
-_open: WeakKeyDictionary[Storage, Transfers] = WeakKeyDictionary()
-
-
-def open_transfers(parts: Parts) -> Transfers:
-    """A node's two ports share them."""
-    return _open.setdefault(parts.storage, {})
-
 
 def congestion(parts: Parts, *, needs_room: bool) -> str | None:
     """An archive is heard on a full disk too: its answers are what lets retention make room."""
-    if len(open_transfers(parts)) >= MAX_TRANSFERS:
+    if len(parts.transfers) >= MAX_TRANSFERS:
         return f"{MAX_TRANSFERS} associations and uploads are open."
     return "the data folder's disk is nearly full." if needs_room and not parts.storage.has_room() else None
 

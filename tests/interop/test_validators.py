@@ -118,7 +118,10 @@ def test_dciodvfy_and_dcentvfy(made):
     assert len(kinds) == 7  # two kinds of SEG, key images, summaries, SR, PDF and rejection notes
     assert {str(path): found for path in paths if (found := errors(run("dciodvfy", path)[1]))} == {}
     for study in (each for each in made.iterdir() if each.is_dir()):
-        assert errors(run("dcentvfy", *study.rglob("*.dcm"))[1]) == []
+        distinct = {
+            path.read_bytes(): path for path in study.rglob("*.dcm")
+        }  # a signed revision repeats some
+        assert errors(run("dcentvfy", *distinct.values())[1]) == []
 
 
 def test_dsrdump(made):

@@ -7,7 +7,7 @@ from sqlalchemy import event, insert, text
 from sqlalchemy.exc import DBAPIError
 
 from node.records import audit
-from node.records.tables import AuditEvent, Base, Input, Result, Visit
+from node.records.tables import AuditEvent, Base, Delivery, Input, Result, Visit
 from tests.support.postgresql import BOTH_DATABASES, clinic_on
 from tests.support.upkeep import command, small_photo
 
@@ -51,6 +51,7 @@ def test_the_database_s_work_for_a_photo_does_not_grow_with_the_records(tmp_path
                 (Visit, lambda n: {"study_uid": str(n), "issuer": "", "patient_id": "", "quiet_since": 0}),
                 (Result, lambda n: {"visit_id": n, "kind": "SCAN", "key": "", "state": "DONE"}),
                 (Input, lambda n: done | {"sop_uid": str(n), "pixels_digest": str(n), "result_id": n}),
+                (Delivery, lambda n: {"destination": "pacs", "input_id": n, "state": "SENT"}),
             ):
                 session.execute(insert(table), [row(n) | {"id": n} for n in range(100, 2100)])
         assert steps_for(small_photo(2, taken_on=None)) < 1.2 * at_first

@@ -7,6 +7,7 @@ import pytest
 from dicom_io.errors import InputError
 from node.records.database import FILE_NAME, Database
 from node.records.tables import AuditEvent, Input, Login, Revision, Role, User
+from node.review.desk import Desk
 from node.service import backups, strays
 from node.service.tidying import tidy
 from node.settings import load_site
@@ -173,3 +174,12 @@ def test_a_resend_deleted_during_a_backup_is_no_loss_but_a_missing_file_is(clini
     assert len(clinic.rows(Input)) == 1
     clinic.storage.discard_folder(folder := clinic.rows(Revision)[0].folder)
     assert folder in command(clinic, "backup", tmp_path / "second", exit_code=1)
+
+
+def test_the_pages_accept_a_restored_result(clinic, tmp_path):
+    clinic.receive(small_photo())
+    clinic.analyse()
+    command(clinic, "backup", tmp_path / "backup")
+    restore(clinic, tmp_path / "backup")
+    desk = Desk(clinic.parts)
+    assert desk.case(1, desk.case(1).revision).revision > 1

@@ -11,7 +11,7 @@ from contextlib import ExitStack
 
 import pytest
 from pydicom import dcmread, uid
-from pynetdicom import AE, build_context, dimse_messages
+from pynetdicom import AE, Association, build_context, dimse_messages
 
 from node import associations, guards
 from node.delivery.dicom import push_to_node
@@ -168,7 +168,7 @@ def test_a_slow_disk_does_not_count_as_the_senders_silence(node, monkeypatch):
     keep = node.storage.keep_original
     monkeypatch.setattr(node.storage, "keep_original", lambda path: time.sleep(1.1) or keep(path))
     with network.raw_association(node.port) as connection:
-        (association,) = transfers.open_transfers(node.parts)
+        (association,) = node.parts.transfers
         connection.sendall(store_command() + fragment(LAST, b""))
         association.network_timeout = 1
         assert read_pdu(connection)[0] == DATA
@@ -220,3 +220,11 @@ def test_explicit_vr_is_preferred_and_no_wait_is_endless(node):
         assert association.accepted_contexts[0].transfer_syntax == [uid.ExplicitVRLittleEndian]
         assert (association.connection_timeout, association.dul.socket.socket.gettimeout()) == (10, 60)
         assert association.dul.socket.socket.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+
+
+def test_a_late_reactor_does_not_take_the_answer_that_a_sender_waits_for():
+    association = Association(associations.new_entity("GUMLINE"), "requestor")
+    messages = guards.GuardedMessages(association)
+    association._reactor_checkpoint.clear()
+    messages.msg_queue.put((1, "the answer"))
+    assert (messages.get_msg(block=False), messages.get_msg(block=True)) == ((None, None), (1, "the answer"))

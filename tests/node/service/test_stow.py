@@ -15,7 +15,7 @@ from node import associations, guards
 from node.records.outbox import retry_deliveries
 from node.records.tables import Input
 from node.service import storage
-from node.service.transfers import open_transfers, traffic_of
+from node.service.transfers import traffic_of
 from node.service.web import serving
 from node.settings import Certificate
 from tests.support import datasets as forms
@@ -129,7 +129,7 @@ def test_what_cannot_be_stored_gets_its_status_and_leaves_nothing(node, url, mon
         assert connection.recv(12) == b"HTTP/1.1 413"
     monkeypatch.setattr(storage, "RESERVE_BYTES", 2**62)
     assert post(f"{url}/studies", whole).status_code == 503
-    assert (node.rows(Input), list(node.storage.incoming.iterdir()), open_transfers(node.parts)) == (
+    assert (node.rows(Input), list(node.storage.incoming.iterdir()), node.parts.transfers) == (
         [],
         [],
         {},
@@ -138,8 +138,8 @@ def test_what_cannot_be_stored_gets_its_status_and_leaves_nothing(node, url, mon
 
 def test_an_upload_holds_its_visit_open(node, url):
     with begun(url, body(encoded(not_ours()), bytes(1000))[:-20]):
-        wait_for(lambda: traffic_of(open_transfers(node.parts)).open_input_ids == [1], 20)
-    wait_for(lambda: not open_transfers(node.parts), 20)
+        wait_for(lambda: traffic_of(node.parts.transfers).open_input_ids == [1], 20)
+    wait_for(lambda: not node.parts.transfers, 20)
     assert (len(node.rows(Input)), list(node.storage.incoming.iterdir())) == (1, [])
 
 

@@ -7,7 +7,7 @@ from node.service.storage import deletion_lock
 from node.service.tidying import tidy
 from tests.support.datasets import as_series, not_ours, scan_dataset
 from tests.support.postgresql import BOTH_DATABASES, clinic_on
-from tests.support.upkeep import sign, small_photo
+from tests.support.upkeep import command, sign, small_photo
 
 
 @pytest.fixture(params=BOTH_DATABASES)
@@ -89,3 +89,10 @@ def test_a_file_without_a_row_goes_after_a_day_unless_it_is_older_than_the_recor
     assert kept_after_tidying(clinic, None) == [1]
     assert [path.exists() for path in (older, *left)] == [True, False, False]
     assert (clinic.storage.root / clinic.rows(Revision)[0].folder / "bundle.json").exists()
+
+
+def test_a_deleted_original_is_not_analysed_again(clinic):
+    clinic.receive(not_ours())
+    clinic.finish()
+    assert kept_after_tidying(clinic) == []
+    assert "again: 0." in command(clinic, "retry", "--input", 1)
