@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 BENCHMARKS ?= periodontal_accuracy periodontal_ablation periodontal_fine_tuning periodontal_speed \
-	plaque_accuracy plaque_speed node_speed
+	plaque_accuracy plaque_speed node_speed outputs_speed review_speed export_speed fault_run endurance
 
 .PHONY: demo install test test-full bench
 
@@ -16,7 +16,7 @@ test: .venv/installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -m "not (interop or packaging or eval_data)"
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not (interop or packaging or eval_data)"
 
 test-full: .venv/installed-dev
 	PYTHON=$(PYTHON) tests/interop/install-peers

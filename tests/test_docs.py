@@ -16,6 +16,7 @@ from dicom_io.kinds import OCT_CLASSES, PHOTO_CLASSES, RESULT_CLASSES
 from node.fhir.terminology import CODE_SYSTEM, REVISION_SYSTEM
 from node.profiles import Profile
 from node.results.record import BUNDLE, Stored
+from node.results.revising import withdraw
 from node.results.scan import process_scan
 from node.results.visit import process_visit
 from node.settings import Site
@@ -55,6 +56,7 @@ def outputs(tmp_path_factory):
         for index, (source, profile) in enumerate(inputs)
     ]
     process_visit(scans, (), root / "visit")
+    withdraw("It was retaken.", root / "withdrawn", scans[-1])
     return root
 
 

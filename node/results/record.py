@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from pydicom import Dataset
+
 from dicom_io.header import Header
 from dicom_io.outputs import Edition, Reference, Revision
 from dicom_io.uids import derive_uuid
@@ -54,6 +56,11 @@ class Record:
     header: Header
     dicom_files: dict[str, str]  # each file's name and SOP Instance UID, in the order to send them
     issued: tuple[Reference, ...]  # the DICOM objects of every revision so far, oldest first
+
+    def stand_in(self, file_name: str) -> Dataset:
+        """For one of its DICOM files, which retention may have deleted."""
+        sop_uid = self.dicom_files[file_name]
+        return next(each for each in self.issued if each.sop_uid == sop_uid).stand_in(self.header)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pydicom import Dataset, dcmread
+from pydicom import Dataset
 
 from dicom_io.document import Card, draw_pdf, encode_pdf
 from dicom_io.outputs import Edition, Reference, Revision
@@ -101,10 +101,7 @@ def _standing(
 def _encode_photos(
     edition: Edition, photos: Sequence[Stored[ScanRecord]], earlier: Sequence[Reference]
 ) -> Dataset:
-    groups = [
-        summary_group(photo.record, dcmread(photo.folder / SUMMARY_INSTANCE, stop_before_pixels=True))
-        for photo in photos
-    ]
+    groups = [summary_group(photo.record, photo.record.stand_in(SUMMARY_INSTANCE)) for photo in photos]
     algorithms = tuple(dict.fromkeys(group.algorithm for group in groups))
     sources = [group.photo for group in groups if group.photo]
     return encode_report(replace(edition, subject="plaque", algorithms=algorithms), groups, sources, earlier)

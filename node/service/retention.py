@@ -115,8 +115,7 @@ def _remove_objects(parts: Parts, session: Session, result: Result) -> None:
     latest = result.revisions[-1]
     for revision in result.revisions:
         folder = parts.storage.root / revision.folder
-        superseded = [folder / SUMMARY_INSTANCE] if revision.folder != latest.folder else []
-        for path in (folder / SEGMENTATION, *folder.glob("key-image-*.dcm"), *superseded):
+        for path in (folder / SEGMENTATION, folder / SUMMARY_INSTANCE, *folder.glob("key-image-*.dcm")):
             path.unlink(missing_ok=True)
     session.add(Thinning(revision_id=latest.id))
     audit.add(session, audit.NODE, "deleted", f"result {result.id}", "large DICOM objects, by retention")

@@ -20,6 +20,7 @@ from tests.support.processes import Node, kill_all, wait_for
 from tests.support.reports import observation_values
 from tests.support.rough_peers import DOWN, FORGETS_TO_ANSWER, UP, Progress, new_study, rough_peers, summarise
 
+_DATABASES = ("sqlite", "postgresql")
 STUDY_SIZE = 5
 STEPS_PER_INSTANCE = 14  # about: an answer to the sender, three DICOM objects and ten Observations
 
@@ -177,19 +178,24 @@ def fault_run(folder, database, instances, kills, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("database", choices=("sqlite", "postgresql"))
+    parser.add_argument("database", nargs="?", choices=_DATABASES, help="by default, one after the other")
     for name, default in (("instances", 1000), ("kills", 100), ("seed", 1)):
         parser.add_argument(f"--{name}", type=int, default=default)
     parser.add_argument("--keep", type=Path, help="an empty folder for the log and the data")
-    options, started = parser.parse_args(), time.monotonic()
-    with TemporaryDirectory() as folder:
-        faults, counts = fault_run(
-            options.keep or Path(folder), options.database, options.instances, options.kills, options.seed
-        )
+    options = parser.parse_args()
+    databases = [options.database] if options.database else _DATABASES
+    raise SystemExit(not all([passes(each, options) for each in databases]))  # noqa: C419  # run them all
+
+
+def passes(database, options):
+    started = time.monotonic()
+    with TemporaryDirectory() as scratch:
+        (folder := (options.keep or Path(scratch)) / database).mkdir(parents=True)
+        faults, counts = fault_run(folder, database, options.instances, options.kills, options.seed)
     print(*(f"{name}: {count}" for name, count in counts.items()), *faults, sep="\n")
     verdict = f"FAILED, with {len(faults)} faults" if faults else "Nothing lost, and no duplicate"
-    print(f"{verdict} ({time.monotonic() - started:.0f} s).")
-    raise SystemExit(bool(faults))
+    print(f"{database}: {verdict} ({time.monotonic() - started:.0f} s).")
+    return not faults
 
 
 if __name__ == "__main__":

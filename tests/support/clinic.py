@@ -7,9 +7,7 @@ from pydicom import dcmread
 from sqlalchemy import select
 
 from node.delivery.courier import Courier
-from node.demo.ehr import Ehr
-from node.demo.pacs import running_pacs
-from node.demo.tour import demo_patient, write_site_file
+from node.demo.tour import running_peers, write_site_file
 from node.records.arrivals import record_arrival
 from node.records.database import Database
 from node.records.migrations import migrate
@@ -18,7 +16,6 @@ from node.records.tables import Input, InputState, Result, ResultState
 from node.records.visits import Traffic, closing_results
 from node.service.parts import Parts
 from node.service.storage import Storage
-from node.service.web import serving
 from node.service.work import Work
 from node.settings import load_site
 from tests.support.datasets import save
@@ -110,9 +107,7 @@ def in_folder(folder, modality=None):
 @contextmanager
 def small_peers(folder):
     """Gives the EHR, which knows the simulated patient, and a site file that names both peers."""
-    ehr = Ehr()
-    ehr.add(demo_patient())
-    with running_pacs(folder / "pacs") as pacs_port, serving(ehr.app, "127.0.0.1", 0) as ehr_port:
+    with running_peers(folder) as (ehr, pacs_port, ehr_port):
         yield ehr, write_site_file(folder, pacs_port, ehr_port)
 
 

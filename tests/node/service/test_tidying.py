@@ -69,7 +69,7 @@ def test_a_series_goes_whole_and_what_pages_and_reports_read_stays(clinic):
         for each in clinic.rows(Revision, Revision.result_id == 1)
     )
     assert first == {"b-scans.csv", "bundle.json", "preview.jpg", "report.dcm", "summary.png"}
-    assert second == first | {"summary.dcm"}
+    assert second == first
 
 
 def test_a_file_without_a_row_goes_after_a_day_unless_it_is_older_than_the_records(clinic, monkeypatch):
