@@ -14,11 +14,11 @@ from node.fitting.scans import ScanReader, input_errors
 from pipelines.agreement import bland_altman, plot_bland_altman
 from pipelines.findings import Findings
 from pipelines.images import Context
+from pipelines.periodontal.measures import BONE_LEVEL, DISTANCE, SCAN
 from pipelines.periodontal.model import load_model
 from pipelines.periodontal.pipeline import analyse
 from pipelines.periodontal.repeatability import repeatability
 from pipelines.periodontal.training.evaluation import Scores, evaluate
-from pipelines.periodontal.values import BONE_LEVEL, DISTANCE, SCAN
 
 _REPEATED = {"distance_mm": DISTANCE, "bone_level_mm": BONE_LEVEL}
 _ENOUGH_SITES = 15  # of two scans each; the true figure can then still be half as large again

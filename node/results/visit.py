@@ -24,6 +24,7 @@ from node.results.record import (
     Stored,
     VisitRecord,
 )
+from node.results.sites import Quantity, site_values
 from node.results.writing import rejection_note, save_objects, summary_group
 from pipelines.findings import Measurement, Status
 from pipelines.plaque.mouth import MouthMean, SurfaceScore, mouth_means
@@ -110,10 +111,10 @@ def _encode_photos(
 def _surface_scores(photos: Sequence[ScanRecord]) -> list[SurfaceScore]:
     """Of the tooth that a photo names, and of those that a reviewer numbered."""
     return [
-        SurfaceScore(str(tooth), bqi, photo.details["disclosed"], photo.header.surface)
+        SurfaceScore(str(each.tooth), bqi, photo.details["disclosed"], each.surface)
         for photo in photos
-        for tooth, bqi in {photo.tooth_of(each): each.value for each in reversed(photo.measurements)}.items()
-        if tooth and bqi is not None
+        for each in site_values(photo)
+        if each.quantity is Quantity.TOOTH_BQI and (bqi := each.measurement.value) is not None
     ]
 
 

@@ -13,11 +13,11 @@ from node.profiles import Profile, choose_profile
 from node.records.revisions import WITHDRAWN, latest_scan
 from node.records.tables import Result, ResultKind, ResultState, Review, Visit
 from node.results.record import PREVIEW, ScanRecord, Stored
+from node.results.sites import Quantity, SiteValue, site_values
 from node.review.details import find_visit
 from node.review.worklist import Person, person_of
 from node.trends.changes import Point, Verdict, compared, in_order
 from node.trends.methods import method_of
-from node.trends.sites import Quantity, SiteValue, site_values
 from pipelines.findings import Measure
 from pipelines.teeth import Surface, Tooth
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from node.records.tables import Review
-from node.trends.sites import Quantity, SiteValue, site_values
+from node.results.sites import Quantity, SiteValue, site_values
 from node.trials.cells import METHOD_COLUMNS, VISIT_COLUMNS, Cells, Naming
 from node.trials.reading import DatedVisit, Entry
 

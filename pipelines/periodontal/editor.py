@@ -8,11 +8,12 @@ from pipelines.editing import EditError, Preview
 from pipelines.periodontal.calibration import Calibration
 from pipelines.periodontal.correction import correct_settings, correct_survey
 from pipelines.periodontal.edits import Edits
+from pipelines.periodontal.measures import DISTANCE
 from pipelines.periodontal.pictures.plain import PlainPictures
 from pipelines.periodontal.report import Reading, listed_mm, read_survey
 from pipelines.periodontal.settings import Settings
 from pipelines.periodontal.survey import Survey
-from pipelines.periodontal.values import DISTANCE, thirds
+from pipelines.periodontal.values import thirds
 from pipelines.periodontal.vocabulary import Bytes, Landmark
 
 

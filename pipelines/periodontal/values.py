@@ -7,19 +7,12 @@ import numpy as np
 from pipelines.findings import Concept, Measure
 from pipelines.periodontal.distances import Distances
 from pipelines.periodontal.lines import b_scans_in, running_median
+from pipelines.periodontal.measures import BONE_LEVEL, DISTANCE, RECESSION, SCAN, SHORTEST, THICKNESS, WORST
 from pipelines.periodontal.refusals import LEAST_MEASURED_SHARE
 from pipelines.periodontal.settings import Settings
 from pipelines.periodontal.survey import Survey
 from pipelines.periodontal.vocabulary import Floats, Indices, Landmark
 
-DISTANCE = Measure("gumline-crest", "Gumline to bone crest", "mm")
-BONE_LEVEL = Measure("cej-crest", "Bone level (CEJ to crest)", "mm")
-RECESSION = Measure("recession", "Recession (CEJ to gumline)", "mm")
-SHORTEST = Measure("gumline-bone-3d", "Shortest distance, gumline to bone", "mm")
-THICKNESS = Measure("gum-thickness", "Gingival thickness over the bone", "mm")
-
-SCAN = Concept("scan", "Median of the scan")
-WORST = Concept("worst", "Worst sustained")
 THIRD_KEYS = ("first-third", "middle-third", "last-third")
 
 SUSTAINED_MM = 0.5

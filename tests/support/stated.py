@@ -17,7 +17,7 @@ from node.records.revisions import add_revision, latest_scan
 from node.records.tables import Input, InputState, Result, ResultKind, ResultState, Visit
 from node.results.record import Corrections, ScanRecord
 from pipelines.findings import Algorithm, Concept, Measure, Measurement
-from pipelines.periodontal.values import BONE_LEVEL, DISTANCE, SCAN
+from pipelines.periodontal.measures import BONE_LEVEL, DISTANCE, SCAN
 from pipelines.teeth import Tooth
 from tests.support.datasets import colour_bars
 

@@ -6,11 +6,10 @@ from enum import StrEnum
 
 from node.results.record import ScanRecord
 from pipelines.findings import Measure, Measurement
+from pipelines.periodontal.measures import BONE_LEVEL
 from pipelines.teeth import Surface, Tooth
 
 _PHOTO, _CENTRAL_TOOTH = "photo", "central-tooth"  # regions
-# Not imported from the pipeline, which would load torch into the receiver.
-_BONE_LEVEL = Measure("cej-crest", "Bone level (CEJ to crest)", "mm")
 _NO_BONE_LEVEL = "The CEJ or the crest is not visible in enough of the scan."
 
 
@@ -47,9 +46,9 @@ def surface_of(record: ScanRecord) -> Surface | None:
 def _of_volume(record: ScanRecord) -> Iterator[SiteValue]:
     median, tooth, surface = record.measurements[0], record.header.tooth, surface_of(record)
     yield SiteValue(Quantity.DISTANCE, tooth, surface, median)
-    absent = Measurement(_BONE_LEVEL, median.region, None, absent_reason=record.reason or _NO_BONE_LEVEL)
+    absent = Measurement(BONE_LEVEL, median.region, None, absent_reason=record.reason or _NO_BONE_LEVEL)
     yield SiteValue(
-        Quantity.BONE_LEVEL, tooth, surface, _find(record, _BONE_LEVEL, median.region.key) or absent
+        Quantity.BONE_LEVEL, tooth, surface, _find(record, BONE_LEVEL, median.region.key) or absent
     )
 
 
