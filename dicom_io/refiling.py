@@ -21,13 +21,15 @@ _OF_THE_ORDER = (
 )  # fmt: skip
 
 
-def refile(source: Path, target: Path, subject: Subject, nonce: str) -> tuple[str, bool]:
-    """Gives the copy's UID, and whether its patient differs. If so, its study is a new one too."""
+def refile(
+    source: Path, target: Path, subject: Subject, nonce: str, is_in_wrong_study: bool = False
+) -> tuple[str, bool]:
+    """Gives the copy's UID, and whether it is in a new study, as it is under another patient."""
     with reading("The instance"):
         dataset = dcmread(source)
         dataset.decode()
         dataset.SpecificCharacterSet = UTF_8
-        if is_other := read_subject(dataset) != subject:
+        if is_other := is_in_wrong_study or read_subject(dataset) != subject:
             _forget_patient(dataset)
             describe_patient(dataset, subject)
             for keyword in ("StudyInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID"):

@@ -39,23 +39,19 @@ class Visitor:
 def check_password(database: Database, name: str, password: str, address: str) -> User:
     """A try is counted before it is checked, so that many at once gain nothing."""
     name, now = as_user_name(name), time.time()
-    own = LoginAttempt.name_digest == digest(name)
     with database.writing() as session:
         session.execute(delete(LoginAttempt).where(LoginAttempt.at < now - 60 * THROTTLE_MINUTES))
-        if (
-            _tries(session, own) >= TRIES_PER_NAME
-            or _tries(session, LoginAttempt.address == address) >= TRIES_PER_ADDRESS
-        ):
+        if _is_throttled(session, name, address):
             raise LoginError(throttled=True)
         session.add(LoginAttempt(at=now, name_digest=digest(name), address=address))
         user = session.scalar(select(User).where(User.name == name))
     is_right = is_password(password, user.password_hash if user else None)
     with database.writing() as session:
         if user and is_right:
-            session.execute(delete(LoginAttempt).where(own))
+            session.execute(delete(LoginAttempt).where(LoginAttempt.name_digest == digest(name)))
             return user
         who = user.name if user else "(unknown)"
-        action = "locked out" if _tries(session, own) >= TRIES_PER_NAME else "login failed"
+        action = "locked out" if _is_throttled(session, name, address) else "login failed"
         audit.add(session, who, action, f"user {who}", address)
     raise LoginError
 
@@ -113,6 +109,13 @@ def _issue(session: Session, user: User, seconds: float, *, is_token: bool) -> s
         )
     )
     return secret
+
+
+def _is_throttled(session: Session, name: str, address: str) -> bool:
+    return (
+        _tries(session, LoginAttempt.name_digest == digest(name)) >= TRIES_PER_NAME
+        or _tries(session, LoginAttempt.address == address) >= TRIES_PER_ADDRESS
+    )
 
 
 def _tries(session: Session, whose: ColumnElement[bool]) -> int:

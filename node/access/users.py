@@ -11,6 +11,7 @@ from argon2.exceptions import VerificationError
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
+from dicom_io.elements import plain_words
 from dicom_io.errors import InputError
 from node.records import audit
 from node.records.tables import Login, LoginAttempt, Role, User
@@ -23,15 +24,15 @@ _HASHING = threading.Semaphore(2)  # each hash takes 64 MiB
 
 
 def add_user(session: Session, by: str, name: str, full_name: str, role: Role, password_hash: str) -> User:
-    name, full_name = as_user_name(name), " ".join(full_name.split())
+    name = as_user_name(name)
     if not re.fullmatch(r"[a-z0-9][a-z0-9._@-]{0,63}", name):
         raise InputError("A user name has up to 64 letters a–z, digits, dots, hyphens, underscores or @.")
-    if (
-        not full_name.isprintable()
-        or not re.fullmatch(r"[^\\^=]+", full_name)
-        or len(full_name.encode()) > _FULL_NAME_BYTES
-    ):
-        raise InputError("Signed reports carry the full name: give up to 63 letters, without \\, ^ or =.")
+    try:
+        full_name = plain_words(full_name, _FULL_NAME_BYTES)
+    except ValueError as error:
+        raise InputError(f"Signed reports carry the full name: {error}.") from error
+    if not full_name:
+        raise InputError("Signed reports carry the full name: give one.")
     if session.scalar(select(User).where(User.name == name)):
         raise InputError(f"There is a user named {name} already.")
     session.add(user := User(name=name, full_name=full_name, role=role, password_hash=password_hash))

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 
 from anyascii import anyascii
-from sqlalchemy import select
+from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from dicom_io.errors import InputError
+from dicom_io.header import Patient
 from dicom_io.kinds import MANUFACTURER, Kind
 from node.records.outbox import cancel_unsent
 from node.records.routing import takes
@@ -89,13 +90,17 @@ def analyse_again(session: Session, input_id: int) -> int:
     )
     results = session.scalars(select(Result).where(*unmeasured)).all()
     for result in results:
-        if result.revisions or not result.inputs:
-            touch_result(session, result.visit, result.kind, result.key)
-            continue
-        for each in result.inputs:  # a profile may route it another way now
-            each.state = InputState.RECEIVED
-        session.delete(result)
+        redo(session, result)
     return len(results)
+
+
+def redo(session: Session, result: Result) -> None:
+    if result.revisions or not result.inputs:
+        touch_result(session, result.visit, result.kind, result.key)
+        return
+    for each in result.inputs:  # a profile may route it another way now
+        each.state = InputState.RECEIVED
+    session.delete(result)
 
 
 def touch_result(session: Session, visit: Visit, kind: ResultKind, key: str) -> Result:
@@ -124,30 +129,48 @@ def _replace_damaged(session: Session, sop_uid: str) -> None:
             session.delete(result)
 
 
+def same_pixels(digest: str) -> Select[Input]:
+    """The inputs that have them, and whose result stands or is to come."""
+    stands = (Input.state == InputState.ACCEPTED, Result.review.is_distinct_from(Review.REJECTED))
+    return select(Input).join(Result).join(Visit).where(Input.pixels_digest == digest, *stands).limit(1)
+
+
+def under_another_patient(session: Session, digest: str | None, patient: Patient) -> Input | None:
+    if not digest or not patient.id:
+        return None
+    is_other = (Visit.patient_id != patient.id) | (Visit.issuer != patient.issuer)
+    return session.scalar(same_pixels(digest).where(Visit.patient_id != "", is_other))
+
+
 def _conflict(session: Session, received: Input, inspection: Inspection) -> str | None:
-    accepted = select(Input.id).where(Input.state == InputState.ACCEPTED).limit(1)
-    if earlier := session.scalar(accepted.where(Input.sop_uid == received.sop_uid)):
+    has_result = Input.state.in_((InputState.ACCEPTED, InputState.REFILED)) & Input.result_id.is_not(None)
+    if earlier := session.scalar(
+        select(Input.id).where(Input.sop_uid == received.sop_uid, has_result).limit(1)
+    ):
         return f"It reuses the UID of input {earlier} for other content: send it with a new UID."
-    if inspection.route is Kind.B_SCAN:
-        of_series = select(Input.id).join(Result).where(Result.key == inspection.series_uid).limit(1)
-        if earlier := session.scalar(of_series.where(Input.state == InputState.REFILED)):
-            return f"It is of the series of input {earlier}, which has another patient now: file it there."
-        if session.scalar(of_series.where(Input.removed_at.is_not(None))):
+    if inspection.route is Kind.B_SCAN and (reason := _closed_series(session, inspection.series_uid)):
+        return reason
+    digest = inspection.fingerprint.pixels if isinstance(inspection.route, Kind) else None
+    if other := under_another_patient(session, digest, inspection.patient):
+        return f"Input {other.id} has the same pixels under another patient: find out whose they are."
+    return None
+
+
+def _closed_series(session: Session, series_uid: str) -> str | None:
+    """A late B-scan has its series analysed afresh, which would undo what people decided."""
+    for result in session.scalars(select(Result).where(Result.key == series_uid)):
+        first = session.scalar(select(Input).where(Input.result_id == result.id).limit(1))
+        if first is None:  # its only frame was damaged, and this one replaces it
+            continue
+        if first.state is InputState.REFILED:
+            return f"It is of the series of input {first.id}, which has another patient now: file it there."
+        if first.removed_at:
             return "The rest of its series has been deleted here: send the whole volume with new UIDs."
-    patient = inspection.patient
-    if inspection.fingerprint.pixels and patient.id and isinstance(inspection.route, Kind):
-        elsewhere = (
-            accepted.join(Result)
-            .join(Visit)
-            .where(
-                Input.pixels_digest == inspection.fingerprint.pixels,
-                Visit.patient_id != "",
-                Result.review.is_distinct_from(Review.REJECTED),
-                (Visit.patient_id != patient.id) | (Visit.issuer != patient.issuer),
+        if result.revisions and result.revisions[-1].author:
+            return (
+                f"It is a late B-scan of the series of input {first.id}, which has been reviewed: "
+                "have that analysed again, then file this under its patient."
             )
-        )
-        if earlier := session.scalar(elsewhere):
-            return f"Input {earlier} has the same pixels under another patient: find out whose they are."
     return None
 
 

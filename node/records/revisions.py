@@ -15,7 +15,7 @@ from node.records.intake import touch_result
 from node.records.outbox import cancel_unsent
 from node.records.routing import reported_results, route_revision
 from node.records.tables import Delivery, Output, Result, ResultKind, Review, Revision
-from node.results.record import Record, RecordT, ScanRecord, Stored, VisitRecord
+from node.results.record import REJECTION_NOTE, Record, RecordT, ScanRecord, Stored, VisitRecord
 from node.settings import Destination
 
 WITHDRAWN = "withdrawn"  # a status, beside those of results.json
@@ -37,7 +37,9 @@ def add_revision(
         Result.visit_id == result.visit_id,
         (Result.id == result.id) | (Result.kind == ResultKind.VISIT),
     )
-    older = select(Revision.id).join(Result).where(*outdated)
+    # A withdrawal goes all the same: a gate may hold back what follows it, and only it hides the old objects.
+    withdraws = (Result.kind == ResultKind.SCAN) & Revision.outputs.any(Output.path.endswith(REJECTION_NOTE))
+    older = select(Revision.id).join(Result).where(*outdated, ~withdraws)
     cancel_unsent(session, Delivery.revision_id.in_(older))
     names = route_revision(session, result, destinations)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from pydicom import Dataset
+from pydicom.uid import Comprehensive3DSRStorage
 
 from dicom_io.header import Header
 from dicom_io.outputs import Edition, Reference, Revision
@@ -56,6 +57,11 @@ class Record:
     header: Header
     dicom_files: dict[str, str]  # each file's name and SOP Instance UID, in the order to send them
     issued: tuple[Reference, ...]  # the DICOM objects of every revision so far, oldest first
+
+    @property
+    def has_had_report(self) -> bool:
+        """A new revision then needs an SR, if only to say that there is no value."""
+        return any(each.sop_class == Comprehensive3DSRStorage for each in self.issued)
 
     def stand_in(self, file_name: str) -> Dataset:
         """For one of its DICOM files, which retention may have deleted."""
@@ -110,6 +116,8 @@ class ScanRecord(Record, Headlined):
 @dataclass(frozen=True)
 class VisitRecord(Record):
     mouth_means: tuple[MouthMean, ...]
+    covered: tuple[str, ...]  # the results that it reports
+    recalls: bool  # an earlier report had a result that was withdrawn since
 
 
 RecordT = TypeVar("RecordT", bound=Record)

@@ -9,7 +9,7 @@ from pydicom import Dataset
 
 from dicom_io.document import Card, draw_pdf, encode_pdf
 from dicom_io.outputs import Edition, Reference, Revision
-from dicom_io.report import encode_report
+from dicom_io.report import Group, encode_report
 from dicom_io.summary import format_value
 from dicom_io.uids import derive_uuid
 from node.fhir.resources import visit_bundle
@@ -31,6 +31,7 @@ from pipelines.plaque.mouth import MouthMean, SurfaceScore, mouth_means
 from pipelines.registry import PIPELINES
 
 _MAX_CARDS_WITH_ALL_VALUES = 4
+_RECALL = "A result was WITHDRAWN: disregard earlier reports of this visit."
 
 
 def process_visit(
@@ -41,7 +42,6 @@ def process_visit(
 ) -> VisitRecord:
     """`scans` are the latest revisions of the results of one patient's study."""
     scans = sorted(scans, key=lambda scan: _order(scan.record))
-    withdrawn = [scan for scan in scans if scan.record.revision.withdrawal]
     standing, revision = _standing(scans, previous.record.revision if previous else None)
     records = [scan.record for scan in standing]
     header = (standing or scans)[0].record.header
@@ -56,20 +56,22 @@ def process_visit(
         scan for scan in standing if scan.record.is_in_visit_report and scan.record.status is Status.MEASURED
     ]
     means = mouth_means(_surface_scores([photo.record for photo in photos]), mouth_teeth)
-    record = VisitRecord(uid, revision, header, {}, previous.record.issued if previous else (), means)
-    # With no photo left, the SR still has to take the place of the one before.
-    if reported := photos or [scan for scan in withdrawn if scan.record.is_in_visit_report]:
-        objects[REPORT] = _encode_photos(edition, reported, record.issued)
+    covered, issued = tuple(each.uid for each in records), previous.record.issued if previous else ()
+    recalls = any(scan.record.revision.withdrawal for scan in scans) or bool(
+        previous and (previous.record.recalls or set(previous.record.covered) - set(covered))
+    )
+    record = VisitRecord(uid, revision, header, {}, issued, means, covered, recalls)
+    if groups := [_group(photo.record) for photo in photos] or _groups_without_values(scans, record):
+        objects[REPORT] = _encode_photos(edition, groups, issued)
     cards = [_card(scan, all_values=len(standing) <= _MAX_CARDS_WITH_ALL_VALUES) for scan in standing]
     overall = [describe_mean(mean) for mean in means]
-    if withdrawn:
-        overall.append(f"Results WITHDRAWN: {len(withdrawn)}. Disregard earlier reports of this visit.")
+    overall += filter(None, (revision.withdrawal, _RECALL if recalls else None))
     pdf = draw_pdf(
         edition, overall, cards, list(dict.fromkeys(caveat for each in records for caveat in each.caveats))
     )
     objects["visit.dcm"] = encode_pdf(edition, pdf)
-    if withdrawn and record.issued:
-        objects[REJECTION_NOTE] = rejection_note(edition, record.issued, overall[-1])
+    if recalls and issued:
+        objects[REJECTION_NOTE] = rejection_note(edition, issued, _RECALL)
 
     folder.mkdir(parents=True, exist_ok=True)
     record = save_objects(record, objects, folder)
@@ -99,10 +101,17 @@ def _standing(
     return standing, replace(revision, signatures=tuple({each.name: each for each in signatures}.values()))
 
 
-def _encode_photos(
-    edition: Edition, photos: Sequence[Stored[ScanRecord]], earlier: Sequence[Reference]
-) -> Dataset:
-    groups = [summary_group(photo.record, photo.record.stand_in(SUMMARY_INSTANCE)) for photo in photos]
+def _group(photo: ScanRecord) -> Group:
+    return summary_group(photo, photo.stand_in(SUMMARY_INSTANCE))
+
+
+def _groups_without_values(scans: Sequence[Stored[ScanRecord]], visit: VisitRecord) -> list[Group]:
+    """With no photo left to report, an SR still has to take the place of the one before."""
+    photos = [scan.record for scan in scans if scan.record.is_in_visit_report and visit.has_had_report]
+    return [replace(_group(photo), values=(), photo=None) for photo in photos]
+
+
+def _encode_photos(edition: Edition, groups: Sequence[Group], earlier: Sequence[Reference]) -> Dataset:
     algorithms = tuple(dict.fromkeys(group.algorithm for group in groups))
     sources = [group.photo for group in groups if group.photo]
     return encode_report(replace(edition, subject="plaque", algorithms=algorithms), groups, sources, earlier)

@@ -147,7 +147,7 @@ def _write_reports(
     picture = encode_summary(edition, summary)
     groups = [_line_group(record, each, objects[name]) for name, each in _marked(record).items()]
     # Until it is reviewed, a photo is in its visit's SR alone.
-    if not groups and record.revision.is_reviewed:
+    if not groups and (record.revision.is_reviewed or record.has_had_report):
         groups = [summary_group(record, picture)]
     if groups:
         sources = [each.stand_in(record.header) for each in record.sources]

@@ -8,9 +8,12 @@ from sqlalchemy.orm import Session
 from dicom_io.errors import InputError
 from node.records.revisions import latest_scan
 from node.records.tables import InputState, Result, ResultKind, ResultState
-from node.results.record import ScanRecord, Stored
+from node.results.record import Corrections, ScanRecord, Stored
 from node.review.editors import Original
 from node.review.errors import NotFoundError, StaleError
+from node.review.values import values_digest
+
+DELETED = "The images have been deleted from this node, and only the PACS has them now."
 
 
 @dataclass(frozen=True)
@@ -25,21 +28,39 @@ class Case:
         return self.latest.record.revision.number if self.latest else 0
 
     @property
+    def stands(self) -> bool:
+        return self.latest is not None and not self.latest.record.revision.withdrawal
+
+    @property
+    def has_decision_to_lose(self) -> bool:
+        return self.latest is not None and (
+            not self.stands or self.latest.record.corrections != Corrections()
+        )
+
+    @property
     def standing(self) -> Stored[ScanRecord]:
-        if self.latest is None or self.latest.record.revision.withdrawal:
+        if self.latest is None or not self.stands:
             raise InputError("This scan has no result that stands, so there is nothing to review.")
         return self.latest
 
     @property
     def files(self) -> dict[int, Path]:
         if not self.paths:
-            raise InputError("The images have been deleted from this node, and only the PACS has them now.")
+            raise InputError(DELETED)
         return self.paths
 
     @property
     def original(self) -> Original:
         record = self.standing.record
-        return Original(tuple(self.files.values()), record.pipeline, record.profile)
+        fitted = (each for _, each in getattr(record.profile, record.pipeline) if isinstance(each, Path))
+        return Original(
+            tuple(self.files.values()),
+            record.pipeline,
+            record.profile,
+            tuple(each.stat().st_mtime_ns for each in fitted if each.exists()),
+            record.corrections,
+            values_digest(record.measurements),
+        )
 
 
 def find_result(session: Session, result_id: int) -> Result:
@@ -55,7 +76,7 @@ def read_case(result: Result, data_dir: Path) -> Case:
         result.id,
         latest_scan(result, data_dir),
         {each.id: data_dir / each.path for each in result.inputs} if is_whole else {},
-        is_refiled=any(each.state is InputState.REFILED for each in result.inputs),
+        _is_refiled(result),
     )
 
 
@@ -66,5 +87,9 @@ def check_unchanged(result: Result, revision: int) -> None:
     if (result.revisions[-1].number if result.revisions else 0) != revision:
         who = result.revisions[-1].author if result.revisions else None
         raise StaleError(f"{who or 'The node'} has changed this result meanwhile: open it again to see how.")
-    if any(each.state is InputState.REFILED for each in result.inputs):
+    if _is_refiled(result):
         raise StaleError("This scan has been filed under another patient: review it there.")
+
+
+def _is_refiled(result: Result) -> bool:
+    return any(each.state is InputState.REFILED for each in result.inputs)

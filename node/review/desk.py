@@ -17,14 +17,15 @@ from dicom_io.errors import InputError
 from dicom_io.outputs import Signature
 from node.access.logins import Visitor
 from node.records import audit
-from node.records.intake import touch_result
+from node.records.intake import redo
 from node.records.revisions import add_revision
-from node.records.tables import Result, ResultState, Review
+from node.records.tables import Result, Review
 from node.results import revising, scan
 from node.results.record import Corrections, ScanRecord
 from node.review import editors
-from node.review.cases import Case, check_unchanged, find_result, read_case
+from node.review.cases import DELETED, Case, check_unchanged, find_result, read_case
 from node.review.errors import StaleError
+from node.review.forms import check_numbering
 from node.review.values import values_digest
 from node.service.parts import Parts
 from node.worker import Worker
@@ -92,6 +93,7 @@ class Desk:
             raise InputError("This result is signed, so a change to it must be signed too.")
 
         def make(folder: Path) -> ScanRecord:
+            self.run(editors.check_reproduced, case.original)
             record = self.run(revising.correct, case.original.paths, corrections, signature, folder, previous)
             if seen not in (None, values_digest(record.measurements)):
                 raise StaleError("The values came out other than they were shown: open the result again.")
@@ -110,10 +112,12 @@ class Desk:
 
     def analyse_again(self, who: Visitor, case: Case) -> None:
         """With today's profile. A rejected result comes back unsigned, and a signed one is never touched."""
+        if not case.paths:
+            raise InputError(DELETED)
         with self.changing(who, case, "retried") as (session, result):
-            if result.review is Review.SIGNED or not case.files:
+            if result.review is Review.SIGNED:
                 raise InputError("A signed result is not analysed again: correct it, or reject it first.")
-            touch_result(session, result.visit, result.kind, result.key).state = ResultState.DUE
+            redo(session, result)
 
     def withdrawal(self, case: Case, reason: str) -> Make:
         previous = case.standing
@@ -170,11 +174,7 @@ def checked(case: Case, corrections: Corrections) -> Corrections:
     """In the one form that equal corrections share."""
     record = case.standing.record
     pipeline = PIPELINES[record.pipeline]
-    if corrections.tooth and (corrections.tooth.numbering == "Triadan") != record.header.animal:
-        numbering = (
-            "an animal: give a Triadan" if record.header.animal else "a person: give an FDI or Universal"
-        )
-        raise InputError(f"This patient is {numbering} number.")
+    check_numbering(corrections.tooth, is_animal=record.header.animal)
     try:
         edits = pipeline.parse_edits(corrections.edits)
     except ValidationError as error:

@@ -63,6 +63,7 @@ class VisitDetails:
     scans: list[Scan]
     means: list[str]
     has_report: bool  # that is up to date
+    takes_only_signed: bool  # as a report does once it has been signed
 
 
 def read_scan(result: Result, data_dir: Path) -> Scan:
@@ -105,6 +106,7 @@ def read_visit(session: Session, visit_id: int, data_dir: Path) -> VisitDetails:
         [read_scan(each, data_dir) for each in session.scalars(scans)],
         [describe_mean(each) for each in report.record.mouth_means] if report else [],
         has_report=report is not None,
+        takes_only_signed=bool(report and report.record.revision.following().follows_signed),
     )
 
 

@@ -1,7 +1,7 @@
 """What runs in the reviewers' worker. It keeps the last few scans open, so that a click is quick."""
 
 from base64 import b64encode
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from io import BytesIO
 from pathlib import Path
@@ -27,6 +27,9 @@ class Original:
     paths: tuple[Path, ...]
     pipeline: str
     profile: Profile
+    fitted_at_ns: tuple[int, ...]  # of the profile's calibration and weights, which can be replaced
+    corrections: Corrections = field(compare=False)  # those that are stored
+    values_digest: str = field(compare=False)
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Preview:
 
 
 def preview(original: Original, corrections: Corrections) -> Preview:
+    check_reproduced(original)
     editor = _editor(original, corrections.tooth, corrections.surface)
     seen = editor.preview(PIPELINES[original.pipeline].parse_edits(corrections.edits))
     overlay = None
@@ -48,9 +52,9 @@ def preview(original: Original, corrections: Corrections) -> Preview:
     return Preview(values_of(seen.measurements), values_digest(seen.measurements), seen.view, overlay)
 
 
-def picture(original: Original, corrections: Corrections, name: str, index: int) -> bytes:
+def picture(original: Original, name: str, index: int) -> bytes:
     """A JPEG with colour at full resolution, since plaque is told by it."""
-    pixels = _editor(original, corrections.tooth, corrections.surface).picture(name, index)
+    pixels = _editor(original, original.corrections.tooth, original.corrections.surface).picture(name, index)
     return _encoded(pixels, "JPEG", quality=94, subsampling=0)
 
 
@@ -62,6 +66,18 @@ def series_threshold(original: Original, corrections: Corrections) -> float:
     if not isinstance(editor, PlaqueEditor):
         raise EditError("Only a photo's corrections carry over to its series.")
     return editor.series_threshold(Edits.model_validate(corrections.edits))
+
+
+@lru_cache(256)
+def check_reproduced(original: Original) -> None:
+    """Otherwise a new calibration's doing would pass for the reviewer's, and could alter a signed result."""
+    stored = original.corrections
+    edits = PIPELINES[original.pipeline].parse_edits(stored.edits)
+    again = _editor(original, stored.tooth, stored.surface).preview(edits)
+    if values_digest(again.measurements) != original.values_digest:
+        raise EditError(
+            "The model or the calibration has changed since it was analysed: analyse it again first."
+        )
 
 
 @lru_cache(_OPEN_SCANS)

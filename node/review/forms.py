@@ -1,5 +1,6 @@
 """What people type about a patient or a tooth."""
 
+import re
 from datetime import date, datetime
 from typing import Annotated, Any, Self
 
@@ -8,21 +9,26 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
-    StringConstraints,
     model_validator,
 )
 
+from dicom_io.elements import plain_words
+from dicom_io.errors import InputError
 from dicom_io.wrapping import Subject
 from pipelines.teeth import Numbering, Tooth, parse_tooth
 
-_VALUE_BYTES = 64  # of a DICOM LO or PN (PS3.5 table 6.2-1)
+
+def some_words(typed: str) -> str:
+    """On one line, however it was pasted."""
+    if words := " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", " ", typed).split()):
+        return words
+    raise ValueError("it cannot be empty")
 
 
-def _fit_for_dicom(words: str) -> str:
-    words = " ".join(words.split())
-    if not words.isprintable() or set(words) & set("\\^=") or len(words.encode()) > _VALUE_BYTES:
-        raise ValueError("give up to 64 letters, without \\, ^ or =")
-    return words
+def check_numbering(tooth: Tooth | None, *, is_animal: bool) -> None:
+    if tooth and (tooth.numbering == "Triadan") != is_animal:
+        numbering = "an animal: give a Triadan" if is_animal else "a person: give an FDI or Universal"
+        raise InputError(f"This patient is {numbering} number.")
 
 
 def _has_been(day: date) -> date:
@@ -35,10 +41,8 @@ def blank_is_none(value: Any) -> Any:
     return value or None
 
 
-Words = Annotated[str, AfterValidator(_fit_for_dicom)]
-SomeWords = Annotated[
-    str, StringConstraints(strip_whitespace=True, min_length=1), AfterValidator(_fit_for_dicom)
-]
+Words = Annotated[str, AfterValidator(plain_words)]
+SomeWords = Annotated[Words, AfterValidator(some_words)]
 Day = Annotated[date, AfterValidator(_has_been)]
 
 
@@ -56,8 +60,7 @@ class PatientForm(Form):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if len(self.subject().name.encode()) > _VALUE_BYTES:
-            raise ValueError("the whole name may have up to 64 letters")
+        plain_words(f"{self.family_name} {self.given_name}")
         return self
 
     def subject(self) -> Subject:

@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,12 +10,14 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from dicom_io.errors import InputError, reading
-from dicom_io.files import read_dataset
+from dicom_io.files import read_dataset, read_study_uid
+from dicom_io.header import Patient
 from dicom_io.refiling import read_subject, refile
 from dicom_io.wrapping import Subject
 from node.access.logins import Visitor
 from node.records import audit
 from node.records.arrivals import record_arrival
+from node.records.intake import under_another_patient
 from node.records.outbox import cancel_unsent
 from node.records.revisions import WITHDRAWN
 from node.records.tables import Delivery, Input, InputState, Result, ResultKind, Visit
@@ -33,14 +35,16 @@ class _Copy:
     sop_uid: str
 
 
-def refile_results(desk: Desk, who: Visitor, revisions: Mapping[int, int], subject: Subject) -> None:
+def refile_results(desk: Desk, who: Visitor, cases: Sequence[Case], subject: Subject) -> None:
     """Each is withdrawn in the transaction that records its copy, so it never has two patients, or none."""
-    cases = [desk.case(*each) for each in revisions.items()]
     with desk.parts.database.reading() as session:
-        check_patient(session, subject, except_results=list(revisions))
+        visits = (session.get_one(Result, case.result_id).visit for case in cases)
+        # Under the same id it is the birth date itself that is being mended, perhaps in several visits.
+        if any((visit.issuer, visit.patient_id) != (subject.issuer, subject.id) for visit in visits):
+            check_patient(session, subject)
     for case, files in [(case, case.files) for case in cases]:
         copies = [_copy(desk, *each, subject, must_differ=True) for each in files.items()]
-        make = desk.withdrawal(case, _WRONG_PATIENT) if _stands(case) else None
+        make = desk.withdrawal(case, _WRONG_PATIENT) if case.stands else None
         with desk.changing(who, case, "refiled", make) as (session, result):
             result.status, result.reason = WITHDRAWN, None
             _put_in_place(session, who, copies)
@@ -48,9 +52,16 @@ def refile_results(desk: Desk, who: Visitor, revisions: Mapping[int, int], subje
 
 def refile_held(desk: Desk, who: Visitor, input_id: int, subject: Subject) -> None:
     with desk.parts.database.reading() as session:
-        path = desk.parts.storage.root / _held(session, input_id).path
+        held, patient = _held(session, input_id), Patient(subject.issuer, subject.id)
+        path = desk.parts.storage.root / held.path
         check_patient(session, subject)
-    copy = _copy(desk, input_id, path, subject, must_differ=False)
+        if other := under_another_patient(session, held.pixels_digest, patient):
+            raise InputError(
+                f"Input {other.id} has these pixels under another patient: reject or move that first."
+            )
+        owners = select(Visit.issuer, Visit.patient_id).where(Visit.study_uid == read_study_uid(path))
+        is_in_wrong_study = any(Patient(*each) != patient for each in session.execute(owners))
+    copy = _copy(desk, input_id, path, subject, is_in_wrong_study=is_in_wrong_study)
     with desk.parts.database.writing() as session:
         _held(session, input_id)
         _put_in_place(session, who, [copy])
@@ -69,7 +80,7 @@ def patient_in(path: Path) -> Subject:
         return read_subject(read_dataset(path))
 
 
-def check_patient(session: Session, subject: Subject, except_results: Sequence[int] = ()) -> None:
+def check_patient(session: Session, subject: Subject) -> None:
     """A mistyped id is most often someone else's, and their birth date gives it away."""
     others = (
         Visit.patient_id == subject.id,
@@ -77,7 +88,6 @@ def check_patient(session: Session, subject: Subject, except_results: Sequence[i
         Visit.birth_date.not_in(("", str(subject.birth_date or ""))),
         Result.kind == ResultKind.SCAN,
         Result.status.is_distinct_from(WITHDRAWN),
-        Result.id.not_in(except_results),
     )
     if visit := session.scalar(select(Visit).join(Result).where(*others).limit(1)):
         raise InputError(
@@ -86,15 +96,19 @@ def check_patient(session: Session, subject: Subject, except_results: Sequence[i
         )
 
 
-def _stands(case: Case) -> bool:
-    return case.latest is not None and not case.latest.record.revision.withdrawal
-
-
-def _copy(desk: Desk, input_id: int, path: Path, subject: Subject, *, must_differ: bool) -> _Copy:
+def _copy(
+    desk: Desk,
+    input_id: int,
+    path: Path,
+    subject: Subject,
+    *,
+    must_differ: bool = False,
+    is_in_wrong_study: bool = False,
+) -> _Copy:
     storage, nonce = desk.parts.storage, uuid.uuid4().hex
     target = storage.incoming / nonce
     try:
-        sop_uid, differs = desk.run(refile, path, target, subject, nonce)
+        sop_uid, differs = desk.run(refile, path, target, subject, nonce, is_in_wrong_study)
         if must_differ and not differs:
             raise InputError("It is filed under this patient already.")
         return _Copy(input_id, storage.keep_original(target), sop_uid)

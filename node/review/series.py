@@ -12,7 +12,7 @@ from node.results.record import Corrections, ScanRecord
 from node.review import editors
 from node.review.cases import Case, find_result, read_case
 from node.review.desk import Desk, checked
-from node.review.values import Value, values_digest, values_of
+from node.review.values import Value, values_of
 from pipelines.findings import Status
 
 
@@ -77,9 +77,6 @@ def _effect(desk: Desk, case: Case, threshold: float) -> Effect:
         after = desk.preview(case, _with_threshold(case, threshold))
     except InputError as error:
         return replace(left, left_because=str(error))
-    # Otherwise the new model's doing would pass for the threshold's.
-    if before.values_digest != values_digest(record.measurements):
-        return replace(left, left_because="Gumline or its model has changed since it was analysed.")
     if after.values_digest == before.values_digest:
         return replace(left, left_because="Its values would stay the same.")
     if reason := after.values[0].absent_reason:

@@ -7,17 +7,23 @@ from pathlib import Path
 from typing import BinaryIO
 
 from pydicom.misc import is_dicom
+from sqlalchemy import select
 
 from dicom_io.elements import text
 from dicom_io.errors import InputError, reading
 from dicom_io.files import read_dataset
+from dicom_io.fingerprint import fingerprint
 from dicom_io.header import read_patient
 from dicom_io.rasters import read_raster
+from dicom_io.refiling import refile
 from dicom_io.wrapping import Subject, wrap
 from node.access.logins import Visitor
 from node.records.arrivals import record_arrival
+from node.records.database import Database
+from node.records.intake import same_pixels
+from node.records.tables import Input
 from node.review.desk import Desk
-from node.review.refiling import check_patient
+from node.review.refiling import check_patient, patient_in
 from node.settings import Site
 from pipelines.images import Photo
 
@@ -43,7 +49,9 @@ def upload(
     try:
         with path.open("wb") as copy:
             shutil.copyfileobj(file, copy)
-        sop_uid = desk.run(_make_dicom, path, subject, number)
+        sop_uid, digest = desk.run(_make_dicom, path, subject, number)
+        if _was_here_before(parts.database, sop_uid, digest):  # it would be dropped as a resend
+            sop_uid, _ = desk.run(refile, path, path, desk.run(patient_in, path), path.name)
         kept = parts.storage.keep_original(path)
     finally:
         path.unlink(missing_ok=True)
@@ -54,15 +62,32 @@ def upload(
     return received.id
 
 
-def _make_dicom(path: Path, subject: Subject | None, number: int) -> str:
-    if is_dicom(path):
-        with reading("The DICOM header"):
-            source = read_dataset(path)
-            if subject and (own := read_patient(source).id) != subject.id:
-                raise InputError(
-                    f"This DICOM file names the patient id '{own}': upload it without a patient."
-                )
-            return text(source, "SOPInstanceUID")
+def _was_here_before(database: Database, sop_uid: str, digest: str | None) -> bool:
+    """Whether it was rejected or moved. A second copy of a photo that stands would count twice."""
+    with database.reading() as session:
+        if digest and (standing := session.scalar(same_pixels(digest))):
+            raise InputError(
+                f"It is here already, as result {standing.result_id}: correct, move or reject that."
+            )
+        earlier = select(Input.id).where(Input.sop_uid == sop_uid, Input.pixels_digest == digest).limit(1)
+        return bool(digest and session.scalar(earlier))
+
+
+def _make_dicom(path: Path, subject: Subject | None, number: int) -> tuple[str, str | None]:
+    """Gives its UID, and the digest of its pixels."""
+    if not (was_dicom := is_dicom(path)):
+        _wrap_photo(path, subject, number)
+    with reading("The DICOM header"):
+        source = read_dataset(path)
+        if was_dicom and subject and (subject.tooth or read_patient(source).id != subject.id):
+            raise InputError(
+                f"This DICOM file has its own header, with the patient id '{read_patient(source).id}': "
+                "add it with the form left empty."
+            )
+        return text(source, "SOPInstanceUID"), fingerprint(source).pixels
+
+
+def _wrap_photo(path: Path, subject: Subject | None, number: int) -> None:
     if subject is None or subject.taken_on is None:
         raise InputError(
             "This file is not DICOM, so it needs the patient's id and name, and the day it was taken."
@@ -70,6 +95,4 @@ def _make_dicom(path: Path, subject: Subject | None, number: int) -> str:
     photo = read_raster([path], declared_oct=False)
     if not isinstance(photo, Photo):
         raise InputError("This is not a single colour photo. OCT can be uploaded only as DICOM.")
-    dataset = wrap(photo, subject, instance_number=number)
-    dataset.save_as(path, enforce_file_format=True)
-    return text(dataset, "SOPInstanceUID")
+    wrap(photo, subject, instance_number=number).save_as(path, enforce_file_format=True)

@@ -1,7 +1,7 @@
 """What a route can ask for: the desk, the visitor in a role, and a place in the audit trail."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Path, Request
@@ -10,6 +10,7 @@ from pydantic import Field
 from node.access.logins import Visitor
 from node.records import audit
 from node.records.tables import Role
+from node.review.cases import Case
 from node.review.desk import Desk
 
 _SAME_VIEW_SECONDS = 300
@@ -38,6 +39,13 @@ Clinician = Annotated[Visitor, Depends(_in_role(Role.CLINICIAN))]
 Administrator = Annotated[Visitor, Depends(_in_role(Role.ADMINISTRATOR))]
 Id = Annotated[int, Path(ge=1, le=_LARGEST_ID)]
 Number = Annotated[int, Field(ge=0, le=_LARGEST_ID)]
+
+
+def check_may_undo(who: Visitor, cases: Iterable[Case]) -> None:
+    if who.role is not Role.CLINICIAN and any(case.has_decision_to_lose for case in cases):
+        raise HTTPException(
+            403, "This would undo a clinician's correction or rejection, so it needs a clinician."
+        )
 
 
 def note_view(desk: Desk, who: Visitor, subject: str) -> None:

@@ -7,15 +7,16 @@ import fastapi
 from fastapi import APIRouter, UploadFile
 from pydantic import Json
 
+from dicom_io.errors import InputError
 from dicom_io.wrapping import Subject
 from node.records import audit
 from node.records.outbox import retry_deliveries
 from node.records.tables import Input
 from node.review import problems, refiling, uploads
 from node.review.errors import NotFoundError
-from node.review.forms import Day, Form, PatientForm, ToothForm
+from node.review.forms import Day, Form, PatientForm, ToothForm, check_numbering
 from node.web.api.results import Revisions
-from node.web.context import Anyone, Id, Number, Staff, TheDesk, note_view
+from node.web.context import Anyone, Id, Number, Staff, TheDesk, check_may_undo, note_view
 from pipelines.teeth import Surface
 
 router = APIRouter(tags=["filing"])
@@ -36,10 +37,18 @@ class Picture(Form):
     number: Number = 1  # its place among the visit's photos
 
     def subject(self) -> Subject | None:
-        if self.patient is None:
-            return None
         tooth = self.tooth.tooth() if self.tooth else None
-        return replace(self.patient.subject(), taken_on=self.taken_on, tooth=tooth, surface=self.surface)
+        if self.surface and not tooth:
+            raise InputError("A surface needs its tooth: give both, or name them when you review it.")
+        if self.patient is None:
+            if tooth:
+                raise InputError(
+                    "A tooth goes with a patient's details. For a DICOM file, name it when you review it."
+                )
+            return None
+        subject = self.patient.subject()
+        check_numbering(tooth, is_animal=bool(subject.species))
+        return replace(subject, taken_on=self.taken_on, tooth=tooth, surface=self.surface)
 
 
 @dataclass(frozen=True)
@@ -58,7 +67,9 @@ def upload(
 @router.post("/refilings", status_code=204)
 def refile(desk: TheDesk, who: Staff, form: Refiling) -> None:
     """Withdraw these results, and analyse copies of their images under another patient."""
-    refiling.refile_results(desk, who, form.revisions, form.patient.subject())
+    cases = [desk.case(*each) for each in form.revisions.items()]
+    check_may_undo(who, (case for case in cases if not case.stands))
+    refiling.refile_results(desk, who, cases, form.patient.subject())
 
 
 @router.get("/problems")

@@ -5,15 +5,15 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import FileResponse
-from pydantic import Field, StringConstraints
+from pydantic import AfterValidator, Field
 
 from node.records.revisions import latest_visit
 from node.results.record import PDF, Corrections
 from node.review import details, editors, series, worklist
 from node.review.cases import find_result
 from node.review.errors import NotFoundError
-from node.review.forms import Form, ToothForm
-from node.web.context import Anyone, Clinician, Id, Number, Staff, TheDesk, note_view
+from node.review.forms import Form, ToothForm, some_words
+from node.web.context import Anyone, Clinician, Id, Number, Staff, TheDesk, check_may_undo, note_view
 from pipelines.teeth import Surface
 
 router = APIRouter(tags=["results"])
@@ -48,9 +48,7 @@ class Saving(OfRevision):
 
 
 class Rejection(OfRevision):
-    reason: Annotated[
-        str, StringConstraints(strip_whitespace=True, min_length=1, max_length=300, pattern=r"^\P{Cc}*$")
-    ]
+    reason: Annotated[str, Field(max_length=300), AfterValidator(some_words)]
 
 
 class Threshold(OfRevision):
@@ -118,7 +116,7 @@ def read_picture(
     """With nothing drawn on it."""
     case = desk.case(result_id)
     note_view(desk, who, f"result {result_id}")
-    jpeg = desk.run(editors.picture, case.original, case.standing.record.corrections, name, index)
+    jpeg = desk.run(editors.picture, case.original, name, index)
     return Response(jpeg, media_type="image/jpeg")
 
 
@@ -145,7 +143,9 @@ def reject(desk: TheDesk, who: Clinician, result_id: Id, form: Rejection) -> Non
 @router.post("/results/{result_id}/analysis", status_code=204)
 def analyse_again(desk: TheDesk, who: Staff, result_id: Id, form: OfRevision) -> None:
     """With today's profile, and without corrections. A signed result refuses."""
-    desk.analyse_again(who, desk.case(result_id, form.revision))
+    case = desk.case(result_id, form.revision)
+    check_may_undo(who, [case])
+    desk.analyse_again(who, case)
 
 
 @router.post("/results/{result_id}/series-preview")

@@ -84,7 +84,6 @@ if (review.mayEdit) offerDecisions();
 const storedPicture = byId("stage").firstElementChild;
 try {
   const [editor] = await Promise.all([import(`./${stored.pipeline}/editor.js`), review.open()]);
-  if (review.isChanged) remark("Gumline or its model has changed since this was analysed. The values shown are today's, and are not saved.");
   await editor.mount(review, byId("stage"), byId("tools"));
   storedPicture.remove();
   if (review.mayEdit) addHistoryButtons();

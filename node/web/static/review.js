@@ -33,9 +33,7 @@ export class Review extends EventTarget {
 
   /** Whether what is shown differs from what is stored. */
   get isChanged() {
-    const stored = this.scan.analysis;
-    const differs = this.preview && this.preview.values_digest !== stored.values_digest;
-    return Boolean(differs) || JSON.stringify(this.corrections) !== JSON.stringify(stored.corrections);
+    return JSON.stringify(this.corrections) !== JSON.stringify(this.scan.analysis.corrections);
   }
 
   pictureUrl(name, index = 0) {

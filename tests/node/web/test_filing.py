@@ -12,7 +12,7 @@ from node.profiles import Profile
 from node.records.tables import Input
 from tests.support.datasets import as_series, photo_dataset, save, scan_dataset, simulated_photo
 from tests.support.reports import observation_values
-from tests.support.review import read, result_ids
+from tests.support.review import read, reject, result_ids
 
 SIMULATED = {
     "id": "SIM-0001",
@@ -148,6 +148,9 @@ def test_a_dropped_photo_gives_what_the_same_photo_gives_over_dicom(web, tmp_pat
     ("content", "about", "words"),
     [
         (png, {}, "needs the patient's id"),
+        (png, {"patient": SIMULATED, "taken_on": "2026-02-01"}, "here already, as result 1"),
+        (png, {"patient": SIMULATED, "surface": "buccal"}, "needs its tooth"),
+        (png, {"patient": SIMULATED, "tooth": {"numbering": "Triadan", "number": 104}}, "is a person"),
         (png, {"patient": SIMULATED}, "the day it was taken"),
         (png, {"patient": SIMULATED | {"family_name": "A\\B"}, "taken_on": "2026-02-01"}, "Family name"),
         (png, {"patient": SIMULATED, "taken_on": "2999-01-01"}, "between 1900 and today"),
@@ -177,3 +180,60 @@ def test_an_upload_must_name_its_device_where_a_profile_goes_by_one(web):
     upload(client, png(), sender="CAMERA", **about).raise_for_status()
     web.clinic.analyse()
     assert read(client, 1)["analysis"]["values"][0]["measure"] == "bqi-dyed"
+
+
+def test_a_rejected_upload_can_be_added_again(web):
+    client, about = (
+        web.client(),
+        {"patient": SIMULATED | {"given_name": "Zero\u200cWidth"}, "taken_on": "2026-02-01"},
+    )
+    upload(client, png(), **about).raise_for_status()
+    web.clinic.analyse()
+    reject(client, 1, "Wrong\tdevice.").raise_for_status()
+    upload(client, png(), **about).raise_for_status()
+    web.clinic.analyse()
+    (again,) = result_ids(client, "awaiting")
+    assert read(client, again)["row"]["patient"] == read(client, 1)["row"]["patient"]
+
+
+def test_an_image_sent_again_under_the_right_patient_gets_a_study_of_its_own(web):
+    clinic, client = web.clinic, web.client()
+    register_other(clinic)
+    clinic.receive(photo_dataset())
+    clinic.finish()
+    clinic.receive(
+        assign(
+            photo_dataset(), PatientID="SIM-0002", PatientName="Zweite^Prüfung", PatientBirthDate="19900203"
+        )
+    )
+    (held,) = clinic.finish().held_inputs
+    assert (
+        "reject or move that first" in client.post(f"/api/inputs/{held.input_id}/refiling", json=OTHER).text
+    )
+    reject(client, 1)
+    client.post(f"/api/inputs/{held.input_id}/refiling", json=OTHER).raise_for_status()
+    assert clinic.finish().outboxes["ehr"].held == 0
+    assert len({(each.StudyInstanceUID, each.PatientID) for each in clinic.in_pacs()}) == 2
+    assert len({each.StudyInstanceUID for each in clinic.in_pacs()}) == 2
+
+
+def test_a_moved_scans_uid_does_not_bring_it_back(web):
+    clinic, client = web.clinic, web.client()
+    clinic.receive(first := photo_dataset(1))
+    clinic.analyse()
+    refile(client, 1, OTHER).raise_for_status()
+    clinic.receive(assign(photo_dataset(2), SOPInstanceUID=first.SOPInstanceUID))
+    clinic.analyse()
+    assert (len(clinic.overview().held_inputs), result_ids(client, "rejected")) == (1, [1])
+
+
+def test_a_birth_date_that_is_wrong_in_two_visits_can_be_mended(web):
+    web.clinic.receive(photo_dataset(1), photo_dataset(2, taken_on=date(2026, 2, 2)))
+    web.clinic.analyse()
+    client = web.client()
+    for result_id in result_ids(client):
+        refile(client, result_id, SIMULATED | {"birth_date": "1980-10-01"}).raise_for_status()
+    web.clinic.analyse()
+    assert [
+        read(client, each)["row"]["patient"]["birth_date"] for each in result_ids(client, "awaiting")
+    ] == ["1980-10-01"] * 2

@@ -7,6 +7,7 @@ import pytest
 from dicom_io.wrapping import wrap
 from node.demo.samples import SUBJECT
 from node.review import editors
+from node.review.cases import Case
 from pipelines.plaque.simulator import simulate_photo
 from tests.support.datasets import photo_dataset, scan_dataset
 from tests.support.review import all_plaque_on_a_tooth, read, reject, result_ids, save
@@ -119,10 +120,17 @@ def test_a_photo_that_would_lose_its_value_or_keep_it_is_left_alone(web):
 
 def test_a_change_of_model_does_not_pass_for_the_thresholds_effect(pair, monkeypatch):
     client, corrected, *_ = pair
-    preview = editors.preview
-    monkeypatch.setattr(editors, "preview", lambda *given: replace(preview(*given), values_digest="another"))
+    original = Case.original.fget
+
+    def from_an_older_model(case):
+        return (
+            original(case) if case.result_id == corrected else replace(original(case), values_digest="other")
+        )
+
+    monkeypatch.setattr(Case, "original", property(from_an_older_model))
+    editors.check_reproduced.cache_clear()  # as the restart for an upgrade does
     (effect,) = preview_series(client, corrected).json()["photos"]
-    assert effect["left_because"] == "Gumline or its model has changed since it was analysed."
+    assert effect["left_because"].startswith("The model or the calibration has changed")
     assert effect["after"] is None
 
 

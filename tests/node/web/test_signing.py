@@ -5,9 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from dicom_io.elements import assign
 from node.profiles import Profile
 from node.records.tables import AuditEvent, Revision
-from tests.support.datasets import photo_dataset, scan_dataset
+from tests.support.datasets import as_series, photo_dataset, scan_dataset
 from tests.support.reports import content_items, observation_values, report_values
 from tests.support.review import all_plaque_on_a_tooth, read, reject, result_ids, save
 
@@ -215,3 +216,62 @@ def test_a_bad_correction_gets_a_sentence_and_changes_nothing(web, corrections, 
     answer = save(client := web.client(), 1, corrections)
     assert (answer.status_code, words in json.loads(answer.text)["detail"]) == (422, True)
     assert read(client, 1)["revision"] == 1
+
+
+def test_a_rejection_goes_out_although_the_scan_is_analysed_again_first(web):
+    clinic = web.clinic
+    clinic.change_destination("ehr", release="reviewed")
+    client, (photo,) = analysed(web, photo_dataset())
+    save(client, photo, sign=True)
+    clinic.finish()
+    reject(client, photo)
+    again = f"/api/results/{photo}/analysis"
+    assert web.client("administrator").post(again, json={"revision": 3}).status_code == 403
+    client.post(again, json={"revision": 3}).raise_for_status()
+    assert clinic.finish().latest_unmeasured == []
+    assert statuses(clinic) == statuses(clinic, "DiagnosticReport") == {"entered-in-error"}
+    assert (
+        len(clinic.in_pacs("KO")),
+        [report_values(each) for each in described(clinic, "SR", "WITHDRAWN")],
+    ) == (2, [[], []])
+
+    save(client, photo, sign=True)
+    clinic.finish()
+    assert statuses(clinic) == statuses(clinic, "DiagnosticReport") == {"corrected"}
+
+
+def test_a_late_b_scan_undoes_no_decision(web):
+    *frames, late = as_series(assign(scan_dataset(), SOPInstanceUID="1.2.3"))
+    client, (scan,) = analysed(web, *frames)
+    save(client, scan, {"tooth": {"numbering": "FDI", "number": 21}}, sign=True)
+    web.clinic.receive(late)
+    (held,) = web.clinic.finish().held_inputs
+    assert ("has been reviewed" in held.reason, read(client, scan)["row"]["review"]) == (True, "signed")
+
+
+def test_a_correction_that_leaves_no_number_replaces_the_report(web):
+    client, (scan,) = analysed(web, scan_dataset())
+    hidden = {"kind": "hide", "landmark": "gumline", "first_b_scan": 0, "last_b_scan": 11}
+    save(client, scan, {"edits": {"steps": [hidden]}}).raise_for_status()
+    web.clinic.finish()
+    assert [report_values(each) for each in described(web.clinic, "SR", "revision 2")] == [[]]
+
+
+def test_a_replaced_calibration_file_alters_nothing_that_is_stored(web, tmp_path):
+    def calibrate(scale):
+        grid = [
+            [a, b, a * 0.032 * scale, b * 0.125] for a in (0, 50, 100, 150, 199) for b in (0, 3, 6, 9, 11)
+        ]
+        (tmp_path / "scanner.json").write_text(json.dumps({"grid": grid}))
+
+    calibrate(1.0)
+    profile = Profile(name="scanner", periodontal={"calibration": tmp_path / "scanner.json"})
+    object.__setattr__(web.clinic.site, "profiles", (profile,))
+    client, (scan,) = analysed(web, scan_dataset())
+    stored = read(client, scan)["analysis"]["values"]
+    assert client.post(f"/api/results/{scan}/preview", json={}).json()["values"] == stored
+    calibrate(1.1)
+    assert "calibration has changed" in client.post(f"/api/results/{scan}/preview", json={}).text
+    assert "calibration has changed" in save(client, scan, {"surface": "buccal"}, sign=True).text
+    save(client, scan, sign=True).raise_for_status()
+    assert read(client, scan)["analysis"]["values"] == stored
