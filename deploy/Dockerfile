@@ -10,7 +10,7 @@ RUN python -m venv /opt/gumline \
 
 FROM python:3.11-slim-bookworm
 RUN useradd --uid 10001 --user-group --no-create-home --shell /usr/sbin/nologin gumline \
-    && install --directory --owner gumline --group gumline --mode 700 /var/lib/gumline
+    && install --directory --owner gumline --group gumline --mode 700 /var/lib/gumline /var/backups/gumline
 COPY --from=build /opt/gumline /opt/gumline
 # HOME is where the font cache goes, so that the root file system can be read-only.
 ENV PATH=/opt/gumline/bin:$PATH HOME=/tmp

@@ -22,7 +22,11 @@ services:
         - CMD
         - python
         - -c
-        - import urllib.request; urllib.request.urlopen("http://127.0.0.1:8080/healthz", timeout=10)
+        - | # The certificate is not verified, since it does not name the container's loopback.
+          import pathlib, ssl, tomllib, urllib.request
+          web = tomllib.loads(pathlib.Path("gumline.toml").read_text("utf-8-sig")).get("web", {})
+          url = f"{'https' if 'tls' in web else 'http'}://127.0.0.1:{web.get('port', 8080)}/healthz"
+          urllib.request.urlopen(url, timeout=10, context=ssl._create_unverified_context())
       interval: 30s
       timeout: 15s
       start_period: 60s

@@ -1,6 +1,7 @@
 """`gumline check`: try what a site file names, without sending any patient's data."""
 
 import os
+import socket
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
@@ -10,7 +11,7 @@ from functools import partial
 from ipaddress import ip_address
 from pathlib import Path
 from typing import TypeVar, get_args
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import BaseModel
 
@@ -56,7 +57,7 @@ def check_site(site: Site) -> Iterator[Check]:
         "Sources", None if site.sources else "None is listed: add a [[sources]] entry for each sender."
     )
     yield Check("Data folder", _folder_problem(site.data_dir))
-    yield _tried("Database", partial(_database_problem, site))
+    yield _tried("Database", partial(_database_problem, site), _database_warning(site))
     yield from _listeners(site)
     yield from _secrets(site)
     yield from map(_certificate, _certificate_files(site))
@@ -100,6 +101,28 @@ def _database_problem(site: Site) -> str | None:
     return None
 
 
+def _database_warning(site: Site) -> str | None:
+    if not site.database:
+        return None
+    url = urlsplit(site.database.url)
+    options = dict(parse_qsl(url.query))
+    host = options.get("host", url.hostname)
+    is_local = not host or host.startswith("/") or _is_loopback(host)  # the first two are Unix sockets
+    if is_local or options.get("sslmode") == "verify-full":
+        return None
+    return "The records cross the network without verified TLS: add ?sslmode=verify-full to its url."
+
+
+def _host_problem(table: str, host: str) -> str | None:
+    """On a spare port, and without listening: a running node has the real one."""
+    try:
+        with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as trial:
+            trial.bind((host, 0))
+    except (OSError, TypeError):  # the second is for a name that cannot be encoded
+        return f"This machine cannot listen on '{host}': set {table}.host to one of its own addresses."
+    return None
+
+
 def _listeners(site: Site) -> Iterator[Check]:
     def load_dicom() -> None:
         if site.dicom.tls:
@@ -113,6 +136,9 @@ def _listeners(site: Site) -> Iterator[Check]:
         ("DICOM listener", "dicom", site.dicom, load_dicom),
         ("Web listener", "web", site.web, load_web),
     ):
+        if problem := _host_problem(table, listener.host):
+            yield Check(subject, problem)
+            continue
         is_exposed = not listener.tls and not _is_loopback(listener.host)
         warning = f"It is open to the network without TLS, so its traffic can be read: add [{table}.tls]."
         yield _tried(subject, load, warning if is_exposed else None)

@@ -3,10 +3,11 @@
 import os
 import re
 import tomllib
+from collections.abc import Iterator
 from contextlib import suppress
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -17,6 +18,7 @@ from pydantic import (
     IPvAnyAddress,
     StringConstraints,
     ValidationError,
+    ValidatorFunctionWrapHandler,
     field_validator,
     model_validator,
 )
@@ -138,6 +140,15 @@ class Source(Table):
             raise ValueError("give the host at which it hears Storage Commitment answers")
         return self
 
+    @property
+    def callback(self) -> tuple[str, int] | None:
+        return (self.host or str(self.address), self.port) if self.port else None
+
+    @property
+    def is_bound(self) -> bool:
+        """Whether it takes more than its title to send as this source."""
+        return bool(self.address or self.certificate_file or self.token)
+
     def may_call_from(self, address: str) -> bool:
         if self.address is None:
             return True
@@ -234,7 +245,7 @@ class Site(Table):
     data_dir: SitePath = Path("data")
     quiet_seconds: float = Field(default=30, ge=0)
     organization: Name | None = None  # that signed reports name; by default the node's AE title
-    keep_days: float | None = Field(default=None, ge=0)  # None: images are never deleted
+    keep_days: float | None = None  # None: images are never deleted
     log_format: Literal["text", "json"] = "text"
     database: DatabaseServer | None = None
     dicom: DicomListener = DicomListener()
@@ -244,6 +255,14 @@ class Site(Table):
     profiles: tuple[Profile, ...] = ()
     mouth: Mouth = Mouth(numbering="FDI", teeth=())  # none chosen: all that were photographed
 
+    @field_validator("keep_days", mode="wrap")
+    @classmethod
+    def _check_days(cls, written: object, convert: ValidatorFunctionWrapHandler) -> float | None:
+        days: float | None = convert(written)
+        if isinstance(written, bool) or (days is not None and days <= 0):
+            raise ValueError("give a number of days above 0, or leave it out to keep everything")
+        return days
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         for table, entries in (("destinations", self.destinations), ("profiles", self.profiles)):
@@ -252,13 +271,20 @@ class Site(Table):
                 raise ValueError(f"two {table} are named '{repeated}'")
         if not self.dicom.tls and any(source.certificate_file for source in self.sources):
             raise ValueError("a source's certificate_file needs [dicom.tls]")
+        callbacks: dict[str, tuple[str, int] | None] = {}
+        for source in self.sources:
+            if not source.token and callbacks.setdefault(source.ae_title, source.callback) != source.callback:
+                raise ValueError(
+                    f"the sources titled '{source.ae_title}' differ in where they hear Storage Commitment "
+                    "answers: give each its own title, or all the same host and port"
+                )
         return self
 
 
 def load_site(path: Path) -> Site:
     try:
         values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        return Site.model_validate(values, context={"site_folder": path.absolute().parent})
+        site = Site.model_validate(values, context={"site_folder": path.absolute().parent})
     except OSError as error:
         raise InputError(
             f"{path} cannot be read: {error.strerror}. `gumline init` writes a site file."
@@ -273,6 +299,21 @@ def load_site(path: Path) -> Site:
         raise InputError(f"{path}: {'; '.join(map(_explain, error.errors()))}.") from error
     except (ValueError, RuntimeError) as error:  # endless nesting or digits, or a path under an unknown ~user
         raise InputError(f"{path} cannot be used: {str(error).rstrip('.')}.") from error
+    if key := next(_booleans_for_numbers(values, site), None):
+        raise InputError(f"{path}: '{key}' must be a number, and not true or false.")
+    return site
+
+
+def _booleans_for_numbers(written: object, read: Any, key: str = "") -> Iterator[str]:
+    """pydantic reads true as 1 and false as 0, in a profile's tables too."""
+    if isinstance(written, bool) and not isinstance(read, bool):
+        yield key.lstrip(".")
+    elif isinstance(written, dict) and isinstance(read, BaseModel):
+        for name, each in written.items():
+            yield from _booleans_for_numbers(each, getattr(read, name), f"{key}.{name}")
+    elif isinstance(written, list) and isinstance(read, tuple | list):
+        for number, (each, value) in enumerate(zip(written, read, strict=False), 1):
+            yield from _booleans_for_numbers(each, value, f"{key}[{number}]")
 
 
 def _explain(error: ErrorDetails) -> str:

@@ -97,6 +97,31 @@ class Worker:
         self._pool.shutdown(cancel_futures=True)
 
 
+class LazyWorker:
+    """A worker costs memory, so this one starts at its first use."""
+
+    def __init__(self, start: Callable[[], Worker]) -> None:
+        self._start, self._starting = start, threading.Lock()
+        self._worker: Worker | None = None
+        self._stopped = False
+
+    def wake(self) -> Worker:
+        with self._starting:
+            if self._stopped:
+                raise WorkerStoppedError
+            self._worker = self._worker or self._start()
+            return self._worker
+
+    def run(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        return self.wake().run(function, *args, **kwargs)
+
+    def stop(self) -> None:
+        with self._starting:
+            self._stopped = True
+        if self._worker:
+            self._worker.stop()
+
+
 def _prepare_process() -> None:
     for stop_signal in (signal.SIGINT, signal.SIGTERM):  # sent to the whole group, but the parent decides
         signal.signal(stop_signal, signal.SIG_IGN)

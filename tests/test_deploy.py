@@ -1,6 +1,7 @@
 """What can be checked of deploy/ without a container engine."""
 
 import re
+import urllib.request
 from pathlib import Path
 
 import pytest
@@ -37,3 +38,26 @@ def test_the_image_has_every_package_and_does_not_run_as_root():
     assert copied >= {path.parent.name for path in DEPLOY.parent.glob("*/__init__.py")}
     assert all((DEPLOY.parent / name).exists() for name in copied)
     assert re.findall(r"^USER (.+)", dockerfile, re.M) == ["10001:10001"]
+
+
+@pytest.mark.parametrize(
+    ("site_file", "start"),
+    [("", "http://127.0.0.1:8080"), ("[web]\nport = 1\n[web.tls]", "https://127.0.0.1:1")],
+)
+def test_the_health_check_follows_the_site_file(tmp_path, monkeypatch, site_file, start):
+    (tmp_path / "gumline.toml").write_text(site_file)
+    monkeypatch.chdir(tmp_path)
+    urls = []
+    monkeypatch.setattr(urllib.request, "urlopen", lambda url, **_: urls.append(url))
+    listener = yaml.safe_load((DEPLOY / "services.yaml").read_text())["services"]["listener"]
+    exec(listener["healthcheck"]["test"][-1], {})
+    assert urls == [f"{start}/healthz"]
+
+
+def test_only_orthanc_may_use_its_title_and_backups_have_a_place():
+    services = yaml.safe_load((DEPLOY / "orthanc/compose.yaml").read_text())["services"]
+    (source,) = (each for each in load_site(DEPLOY / "orthanc/gumline.toml").sources if each.address)
+    address = services["orthanc"]["networks"]["default"]["ipv4_address"]
+    assert (source.ae_title, str(source.address)) == ("PACS", address)
+    for name in ("Dockerfile", "orthanc/compose.yaml", "postgresql/compose.yaml"):
+        assert "/var/backups/gumline" in (DEPLOY / name).read_text()

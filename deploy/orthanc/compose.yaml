@@ -7,6 +7,7 @@ services:
     volumes:
       - ./gumline.toml:/etc/gumline/gumline.toml:ro
       - data:/var/lib/gumline
+      - ${BACKUP_DIR:-backups}:/var/backups/gumline
     depends_on: [orthanc]
 
   orthanc: # its OHIF plugin serves the viewer at /ohif/, behind Orthanc's login
@@ -14,6 +15,8 @@ services:
     restart: unless-stopped
     security_opt: ["no-new-privileges:true"]
     ports: ["127.0.0.1:8042:8042"]
+    networks:
+      default: { ipv4_address: 172.29.71.42 } # as gumline.toml binds its title
     environment:
       TCP_NODELAY: "1"
       DICOM_WEB_PLUGIN_ENABLED: "true"
@@ -27,6 +30,12 @@ services:
     volumes:
       - orthanc:/var/lib/orthanc/db
 
+networks:
+  default:
+    ipam:
+      config: [{ subnet: 172.29.71.0/24, ip_range: 172.29.71.128/25 }]
+
 volumes:
+  backups:
   data:
   orthanc:

@@ -7,6 +7,7 @@ x-shared: &shared
   volumes:
     - ./gumline.toml:/etc/gumline/gumline.toml:ro
     - data:/var/lib/gumline
+    - ${BACKUP_DIR:-backups}:/var/backups/gumline
   depends_on:
     postgresql: { condition: service_healthy }
 
@@ -37,5 +38,6 @@ services:
       retries: 24
 
 volumes:
+  backups:
   data:
   postgresql:

@@ -87,14 +87,25 @@ def send(
     ],
     config: SiteFile = DEFAULT_SITE_FILE,
     sender: Annotated[
-        str | None, typer.Option("--as", metavar="AE_TITLE", help="Default: the first source.")
+        str | None,
+        typer.Option("--as", metavar="AE_TITLE", help="Default: the first source that is no archive."),
     ] = None,
 ) -> None:
     """Push DICOM files to the node, as a scanner would."""
-    from node.delivery.dicom import push_to_node
+    from node.delivery.dicom import default_sender, push_to_node
+    from node.records.database import open_existing
+    from node.service.parts import Parts
+    from node.service.staging import hand_in
+    from node.service.storage import Storage
     from node.settings import load_site
 
-    failures = push_to_node(paths, load_site(config), sender)
+    site = load_site(config)
+    sender = sender or default_sender(site)
+    entries = [each for each in site.sources if each.ae_title == sender]
+    if entries and all(each.is_bound for each in entries):  # the listener would refuse this machine
+        failures = hand_in(Parts(site, open_existing(site), Storage(site.data_dir, "send")), paths, sender)
+    else:
+        failures = push_to_node(paths, site, sender)
     for path, failure in failures.items():
         console(stderr=True).print(f"{path}: {failure.reason}")
     console().print(f"Sent {len(paths) - len(failures)} of {len(paths)}.")
@@ -118,6 +129,11 @@ def describe_overview(overview: "Overview") -> list[str]:
             )
         )
         lines += [f"  {count} × {reason}" for reason, count in outbox.problems.items()]
+    if overview.strays:
+        lines.append(
+            f"Originals without a record, in the data folder's strays/: {overview.strays}. "
+            "Send them again with `gumline send --as`, then delete them."
+        )
     for title, inputs in (
         ("Held inputs", overview.held_inputs),
         ("Visits held by a restore (see `gumline retry --restored`)", overview.restored_visits),

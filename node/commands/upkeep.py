@@ -48,7 +48,7 @@ def restore(
     with data_folder(site), closing(Database(site)) as database:
         backups.copy_back(folder, site)
         backups.prepare_records(site, database)
-        newer = backups.unrecorded_originals(site, database)
+        newer, missing = backups.unrecorded_originals(site, database), backups.missing_paths(site, database)
         with database.reading() as session:
             held = read_overview(session, site).held_by_restore
     console().print(
@@ -60,6 +60,12 @@ def restore(
     if newer:
         console().print("These images are not in the backup. Send them again with `gumline send --as`:")
         console().print("\n".join(map(str, newer)))
+    if missing:
+        console(stderr=True).print(
+            "The records name these files, which neither the backup nor the data folder has. "
+            "Copy them from another backup, or send the originals again:\n" + "\n".join(missing)
+        )
+        raise typer.Exit(1)
 
 
 def audit(

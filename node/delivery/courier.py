@@ -2,7 +2,6 @@
 
 import json
 import logging
-import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
@@ -29,10 +28,9 @@ from node.records.revisions import headers_of
 from node.records.tables import Delivery, DeliveryState
 from node.results.record import BUNDLE
 from node.settings import Destination, FhirDestination, Pacs, Site
-from node.worker import Worker, WorkerStoppedError
+from node.worker import LazyWorker, WorkerStoppedError
 
 _BATCH = 32  # deliveries to an association: their classes and syntaxes must fit in 128 contexts
-_PAUSE_SECONDS = 1.0
 
 _log = logging.getLogger(__name__)
 
@@ -48,14 +46,13 @@ _Send = Callable[[_Parcel], Failure | None]
 
 
 class Courier:
-    def __init__(self, site: Site, database: Database, reader: Worker) -> None:
-        self._site, self._database, self._reader = site, database, reader
+    def __init__(self, site: Site, database: Database, transcoder: LazyWorker) -> None:
+        self._site, self._database, self._transcoder = site, database, transcoder
         self._destinations = {each.name: each for each in site.destinations}
         self._committing = {each.name: each for each in site.destinations if commits(each)}
         self._credentials = {
             each.name: credentials(each) for each in site.destinations if each.kind == "fhir"
         }
-        self._paused_until = dict.fromkeys(self._destinations, 0.0)
         self._under_way: set[str] = set()
         self._stopping = False
 
@@ -84,9 +81,6 @@ class Courier:
                         settle(session, parcel.delivery_id, failure)
                     _log_attempt(name, parcel, failure)
                     if failure and failure.passing:  # the rest would most likely fare the same
-                        self._paused_until[name] = time.monotonic() + max(
-                            _PAUSE_SECONDS, failure.wait_seconds
-                        )
                         return
 
     def _ask_for_commitment(self, name: str) -> None:
@@ -99,7 +93,7 @@ class Courier:
         return name in self._committing and not self._stopping and bool(due_questions(session, name, limit=1))
 
     def _due(self, session: Session, name: str, limit: int) -> list[Delivery]:
-        if self._stopping or time.monotonic() < self._paused_until[name]:
+        if self._stopping:
             return []
         return due_deliveries(session, self._destinations[name], limit)
 
@@ -159,7 +153,7 @@ class Courier:
         paths = [path for parcel in parcels for path in parcel.files]
 
         def transcode(source: Path, target: Path, syntax: UID) -> None:
-            self._reader.run(transcode_within_limits, source, target, syntax)
+            self._transcoder.run(transcode_within_limits, source, target, syntax)
 
         with (
             open_sender(paths, self._site.dicom.ae_title, peer_of(pacs), transcode)

@@ -16,6 +16,7 @@ from dicom_io.files import read_dataset, read_meta
 from dicom_io.kinds import RESULT_CLASSES
 from dicom_io.transcoding import transcode
 from node.associations import PLAIN_SYNTAXES, SILENCE_SECONDS, Link, Peer, calling, peer_of
+from node.records.archived import archives_of
 from node.records.outbox import Failure
 from node.settings import DicomDestination, Site
 from node.tls import own_listener_context
@@ -98,11 +99,18 @@ def probe(own_title: str, pacs: DicomDestination) -> Failure | None:
     return Failure(f"The destination does not accept {refused}.", passing=False) if refused else None
 
 
+def default_sender(site: Site) -> str:
+    """Never an archive: what comes under its title is not sent there, and yet counts as kept there."""
+    archives = {each.ae_title for each in archives_of(site)}
+    sources = sorted(site.sources, key=lambda each: each.token is not None)
+    if title := next((each.ae_title for each in sources if each.ae_title not in archives), None):
+        return title
+    raise InputError("The site file lists no [[sources]] to send as, other than archives: add one.")
+
+
 def push_to_node(paths: Sequence[Path], site: Site, sender: str | None = None) -> dict[Path, Failure]:
     """Send files as a scanner would, and give those that failed."""
-    if not (sender := sender or next((each.ae_title for each in site.sources if not each.token), None)):
-        raise InputError("The site file lists no [[sources]] to send as.")
-    node = site.dicom
+    sender, node = sender or default_sender(site), site.dicom
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(node.host, node.host)
     peer = Peer(
         node.ae_title,

@@ -3,11 +3,11 @@
 Either way the PACS is its sender, so its originals are not sent back there.
 """
 
-import os
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from pydicom import Dataset, uid
 from pynetdicom import StoragePresentationContexts, build_context, build_role, evt
@@ -23,7 +23,8 @@ from dicom_io.kinds import OCT_CLASSES, PHOTO_CLASSES, RESULT_CLASSES
 from node.associations import MAX_CONTEXTS, PLAIN_SYNTAXES, Link, calling, peer_of, receive_to_disk
 from node.delivery.query import require
 from node.service.parts import Parts
-from node.service.transfers import Transfer
+from node.service.staging import keep_together, staging_folder
+from node.service.transfers import OUT_OF_RESOURCES, SUCCESS
 from node.settings import DicomDestination, Site
 
 # A PACS need not report on a move until it is done, and may first have to read from slow storage.
@@ -47,23 +48,26 @@ class Retrieved:
 
 def get_study(parts: Parts, pacs: DicomDestination, study_uid: str) -> Retrieved:
     """Straight into the data folder, where the node finds it, now or when it next runs."""
-    transfer, statuses = Transfer(pacs.ae_title), []
+    sop_uids: dict[Path, str] = {}
 
     def store(event: Event) -> int:
-        statuses.append(transfer.keep(parts, event.dataset_path, str(event.request.AffectedSOPInstanceUID)))
-        return statuses[-1]
+        if not parts.storage.has_room():
+            return OUT_OF_RESOURCES
+        staged = event.dataset_path.rename(event.dataset_path.with_name(str(len(sop_uids))))
+        sop_uids[staged] = str(event.request.AffectedSOPInstanceUID)
+        return SUCCESS
 
     storage = _storage_contexts()[: MAX_CONTEXTS - 1]
     contexts = [build_context(Get, PLAIN_SYNTAXES), *storage]
     roles = [build_role(each, scp_role=True) for each in {context.abstract_syntax for context in storage}]
     handlers = {evt.EVT_C_STORE: store}
-    with (
-        _arriving_in(parts.site),
-        calling(parts.site.dicom.ae_title, peer_of(pacs), contexts, roles=roles, handlers=handlers) as link,
-    ):
-        _prepare(link, Get, "C-GET")
-        problem = _outcome(link.association.send_c_get(_identifier(study_uid), Get)).problem
-    return Retrieved(statuses.count(0), problem and f"{problem} --move takes every class and syntax.")
+    own_title = parts.site.dicom.ae_title
+    with _arriving_in(parts.site):
+        with calling(own_title, peer_of(pacs), contexts, roles=roles, handlers=handlers) as link:
+            _prepare(link, Get, "C-GET")
+            problem = _outcome(link.association.send_c_get(_identifier(study_uid), Get)).problem
+        keep_together(parts, sop_uids, pacs.ae_title)
+    return Retrieved(len(sop_uids), problem and f"{problem} --move takes every class and syntax.")
 
 
 def move_study(site: Site, pacs: DicomDestination, study_uid: str) -> Retrieved:
@@ -128,12 +132,10 @@ def _is_no_image(sop_class: uid.UID) -> bool:
 
 @contextmanager
 def _arriving_in(site: Site) -> Iterator[None]:
-    """Beside the originals, but not in `incoming`, which a node clears of all that is not its own."""
     receive_to_disk()
-    with ExitStack() as stack:
-        stack.callback(os.umask, os.umask(0o077))
-        stack.callback(setattr, tempfile, "tempdir", tempfile.tempdir)
-        tempfile.tempdir = stack.enter_context(
-            tempfile.TemporaryDirectory(prefix="fetch-", dir=site.data_dir)
-        )
-        yield
+    with staging_folder(site.data_dir) as folder:
+        before, tempfile.tempdir = tempfile.tempdir, str(folder)
+        try:
+            yield
+        finally:
+            tempfile.tempdir = before

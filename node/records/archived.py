@@ -12,7 +12,7 @@ from node.settings import Destination, DicomDestination, Pacs, Site
 def is_archived(site: Site) -> ColumnElement[bool]:
     """A condition on Input."""
     archives = archives_of(site)
-    titles = [each.ae_title for each in archives if each.ae_title]
+    titles = [each.ae_title for each in archives if each.ae_title and not commits(each)]
     trusted = [each.name for each in archives if not commits(each)]
     # A PACS that has a UID already, as from a damaged copy, may answer "success" and keep what it had.
     earlier, its_delivery = aliased(Input), aliased(Delivery)

@@ -1,18 +1,22 @@
 """Admit a received instance: tell a resend from a conflict, find its visit and result, and forward it."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from anyascii import anyascii
-from sqlalchemy import Select, select
+from sqlalchemy import ColumnElement, Select, select
 from sqlalchemy.orm import Session
 
 from dicom_io.errors import InputError
 from dicom_io.header import Patient
 from dicom_io.kinds import MANUFACTURER, Kind
-from node.records.outbox import cancel_unsent
+from node.records import audit
+from node.records.archived import commits
+from node.records.outbox import cancel_unsent, retry_failed
 from node.records.routing import takes
 from node.records.tables import (
     Delivery,
+    DeliveryState,
     Input,
     InputState,
     Output,
@@ -31,11 +35,29 @@ def is_resend(session: Session, received: Input, inspection: Inspection) -> bool
     """The node has this instance already, or made it."""
     if received.content_digest:  # it is being admitted for a second time
         return False
-    same = (Input.sop_uid == received.sop_uid, Input.content_digest == inspection.fingerprint.content)
-    if session.scalar(select(Input.id).where(*same).limit(1)):
+    if session.scalar(select(Input.id).where(_is_same(received, inspection)).limit(1)):
         return True
     made_here = select(Output.id).where(Output.sop_uid == received.sop_uid).limit(1)
     return inspection.manufacturer == MANUFACTURER and session.scalar(made_here) is not None
+
+
+def replace_missing_file(session: Session, resend: Input, inspection: Inspection, data_dir: Path) -> bool:
+    """Whether the first copy had lost its file, and now has the resend's. No file moves, so no kill hurts."""
+    copies = select(Input).where(_is_same(resend, inspection), Input.removed_at.is_(None))
+    lost = next((each for each in session.scalars(copies) if not (data_dir / each.path).exists()), None)
+    if lost is None:
+        return False
+    lost.path = resend.path
+    retry_failed(session, Delivery.input_id == lost.id)
+    unconfirmed = select(Delivery).filter_by(input_id=lost.id, state=DeliveryState.SENT, committed_at=None)
+    for delivery in session.scalars(unconfirmed):  # an archive is not asked about a file that is missing
+        delivery.ask_at = resend.received_at
+    audit.add(session, audit.NODE, "recovered", f"input {lost.id}", f"its file, from input {resend.id}")
+    return True
+
+
+def _is_same(received: Input, inspection: Inspection) -> ColumnElement[bool]:
+    return (Input.sop_uid == received.sop_uid) & (Input.content_digest == inspection.fingerprint.content)
 
 
 def admit(
@@ -66,14 +88,16 @@ def admit(
         result.state = ResultState.DUE
     received.state, received.result_id = InputState.ACCEPTED, result.id
     forwarded = set(session.scalars(select(Delivery.destination).where(Delivery.input_id == received.id)))
-    session.add_all(
-        Delivery(destination=destination.name, input_id=received.id)
-        for destination in destinations
-        if destination.kind != "fhir"
-        and takes(destination, received)
-        and (destination.ae_title != received.sender or received.is_from_pages)
-        and destination.name not in forwarded
-    )
+    for destination in destinations:
+        if destination.kind == "fhir" or destination.name in forwarded or not takes(destination, received):
+            continue
+        delivery = Delivery(destination=destination.name, input_id=received.id)
+        if destination.ae_title != received.sender or received.is_from_pages:
+            session.add(delivery)
+        elif commits(destination):  # not sent back, but asked about as if it had been
+            delivery.state = DeliveryState.SENT
+            delivery.sent_at = delivery.ask_at = received.received_at
+            session.add(delivery)
 
 
 def analyse_again(session: Session, input_id: int) -> int:

@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, and_, false, select, true, update
 from sqlalchemy.orm import Session
 
 from node.records import audit
+from node.records.pauses import due_by, end_pause, lengthen_pause
 from node.records.tables import Delivery, DeliveryState, Output, Revision
 from node.settings import Destination
 
@@ -32,7 +33,9 @@ def is_released(destination: Destination) -> ColumnElement[bool]:
 
 def due_deliveries(session: Session, destination: Destination, limit: int) -> list[Delivery]:
     """Untried ones first, then those that have waited longest, so that failing ones hold up no other."""
-    due = (_is_pending(destination), Delivery.not_before <= time.time(), is_released(destination))
+    if (latest := due_by(session, destination.name)) is None:
+        return []
+    due = (_is_pending(destination), Delivery.not_before <= latest, is_released(destination))
     return list(
         session.scalars(select(Delivery).where(*due).order_by(Delivery.not_before, Delivery.id).limit(limit))
     )
@@ -63,11 +66,13 @@ def settle(session: Session, delivery_id: int, failure: Failure | None) -> None:
         subject = f"result {sent.result_id}" if sent else f"input {delivery.input_id}"
         what = f"revision {sent.number}" if sent else "the original"
         audit.add(session, audit.NODE, "sent", subject, f"{what} to {delivery.destination}")
+        end_pause(session, delivery.destination)
     elif failure.passing:
         back_off_seconds = min(
             _FIRST_WAIT_SECONDS * 2 ** min(delivery.attempts - 1, 16), _LONGEST_WAIT_SECONDS
         )
         delivery.not_before = time.time() + max(back_off_seconds, failure.wait_seconds)
+        lengthen_pause(session, delivery.destination, failure.wait_seconds)
     elif delivery.state is DeliveryState.PENDING:
         delivery.state = DeliveryState.HELD
 
@@ -78,9 +83,14 @@ def cancel_unsent(session: Session, which: ColumnElement[bool]) -> None:
 
 def retry_deliveries(session: Session, destination_name: str | None) -> int:
     """Make held and waiting deliveries due now, and count them."""
-    failed = and_(IS_UNSENT, Delivery.reason.is_not(None))
+    end_pause(session, destination_name)
     chosen = true() if destination_name is None else Delivery.destination == destination_name
-    retried = update(Delivery).where(failed, chosen).values(state=DeliveryState.PENDING, not_before=0.0)
+    return retry_failed(session, chosen)
+
+
+def retry_failed(session: Session, which: ColumnElement[bool]) -> int:
+    failed = and_(IS_UNSENT, Delivery.reason.is_not(None))
+    retried = update(Delivery).where(failed, which).values(state=DeliveryState.PENDING, not_before=0.0)
     return len(session.scalars(retried.returning(Delivery.id)).all())
 
 

@@ -25,6 +25,8 @@ from node.records.tables import (
 )
 from node.settings import Destination, Site
 
+STRAYS = "strays"  # in the data folder: originals that no record names
+
 _LISTED = 20
 
 
@@ -63,6 +65,7 @@ class Overview:
     held_by_restore: int  # deliveries
     restored_visits: list[ListedInput]  # an input of each visit that has any of those
     processes: list[str]
+    strays: int
 
     @property
     def is_idle(self) -> bool:
@@ -95,6 +98,7 @@ def read_overview(session: Session, site: Site) -> Overview:
         held_by_restore=_count(session, Delivery, IS_IN_DOUBT),
         restored_visits=_restored_visits(session),
         processes=live_processes(session, site),
+        strays=sum(1 for _ in (site.data_dir / STRAYS).glob("*")),
     )
 
 

@@ -3,6 +3,7 @@
 Any of their results may have been corrected, signed or withdrawn since, and that revision sent. So:
 
 - Nothing that rests on a restored result is sent until a clinician revises it, or an operator releases it.
+- Nor is a visit's report that quotes an image which may have been here before, and been sent again.
 - Each result is carried over to a revision number above any that can have been used. An EHR takes only a
   higher number than it has, and would otherwise drop the next real revision without a word.
 """
@@ -17,6 +18,7 @@ from sqlalchemy.orm import Session
 from dicom_io.errors import InputError
 from node.records import audit
 from node.records.outbox import IS_UNSENT
+from node.records.routing import reported_results
 from node.records.tables import Delivery, DeliveryState, Input, Output, Result, ResultKind, Revision, Secret
 from node.records.upkeep_tables import read_mark, set_mark
 
@@ -26,6 +28,7 @@ CARRIER = "(restore)"  # the author of a revision that only renumbers the one be
 IS_IN_DOUBT = and_(Delivery.state == DeliveryState.HELD, Delivery.reason.is_(None))
 
 _NUMBERS_START = datetime(2026, 1, 1, tzinfo=UTC).timestamp()
+_CLOCK_ERROR_SECONDS = 3600  # of a device, as when it misses the end of summer time
 _BATCH = 200
 
 
@@ -64,10 +67,14 @@ def guard_automatic_revision(session: Session, result: Result) -> None:
         Revision.result_id == Result.id, Revision.created_at > restored_at, Revision.author != CARRIER
     )
     doubted = session.scalar(select(Result.id).where(quoted, is_restored, ~is_confirmed).limit(1))
-    if doubted:
-        _hold(session, Delivery.revision_id == revision.id)
     # An image that is older than the restore may have been here before, and been sent again.
     is_old = result.visit.taken_on <= f"{datetime.fromtimestamp(restored_at, UTC).astimezone():%Y-%m-%d}"
+    if is_old and not doubted and result.kind is ResultKind.VISIT:
+        scans = reported_results(session, result.visit_id)
+        older = [each.id for each in scans if not _was_taken_after(each, restored_at)]
+        doubted = session.scalar(select(Result.id).where(Result.id.in_(older), ~is_confirmed).limit(1))
+    if doubted:
+        _hold(session, Delivery.revision_id == revision.id)
     if (doubted or is_old) and revision.number < _first_free_number(restored_at):
         _carry_over(session, revision, restored_at)
 
@@ -93,6 +100,16 @@ def release(session: Session, input_id: int | None) -> int:
         of_visit = select(Revision.id).join(Result).where(Result.visit_id == visit_id)
         released = released.where(Delivery.revision_id.in_(of_visit))
     return len(session.scalars(released.returning(Delivery.id)).all())
+
+
+def _was_taken_after(scan: Result, moment: float) -> bool:
+    """Only if its header says so. A bare date counts as that day's start."""
+    acquired = scan.revisions[-1].record["header"]["acquired"]
+    if not acquired:
+        return False
+    earliest = datetime.fromtimestamp(moment + _CLOCK_ERROR_SECONDS, UTC).astimezone()
+    taken = datetime.fromisoformat(acquired)
+    return taken.replace(tzinfo=taken.tzinfo or earliest.tzinfo) > earliest
 
 
 def _hold(session: Session, which: ColumnElement[bool]) -> int:

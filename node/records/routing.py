@@ -3,6 +3,9 @@
 Two promises hold together: a report carries no result to a destination that the result is kept from, and
 whoever was given a revision is given all later ones. So a late result that is kept from a destination which
 has the visit's report already stays out of that report.
+
+A destination that is absent from the site file is owed those revisions too. Its rules are unknown, so it is
+kept from any result that it has not had.
 """
 
 from collections.abc import Iterable
@@ -26,16 +29,19 @@ def takes(destination: Destination, received: Input) -> bool:
 
 def route_revision(session: Session, result: Result, destinations: Iterable[Destination]) -> list[str]:
     """The names of the destinations of a result's next revision. Call it before that is added."""
-    destinations = list(destinations)
+    listed = {each.name: each for each in destinations}
+    with_report = _given(session, result.visit_id, "")
     if result.kind is ResultKind.VISIT:
-        given, scans = _given(session, result.visit_id, ""), reported_results(session, result.visit_id)
-        return [
-            each.name
-            for each in destinations
-            if each.name in given or all(_may_have(session, each, scan) for scan in scans)
-        ]
-    names = [each.name for each in destinations if _may_have(session, each, result)]
-    result.kept_from = [each.name for each in destinations if each.name not in names]
+        given, scans = with_report, reported_results(session, result.visit_id)
+    else:
+        given, scans = _have_had(session, result), [result]
+    names = [
+        name
+        for name, each in listed.items()
+        if name in given or all(_may_have(session, each, scan) for scan in scans)
+    ] + sorted(given - set(listed))
+    if result.kind is ResultKind.SCAN:
+        result.kept_from = sorted({*listed, *with_report, *(result.kept_from or ())} - set(names))
     return names
 
 
@@ -51,12 +57,16 @@ def reported_results(session: Session, visit_id: int) -> list[Result]:
 def _may_have(session: Session, destination: Destination, scan: Result) -> bool:
     if not destination.only and not destination.never:
         return True
+    if destination.name in _have_had(session, scan):
+        return True
+    return bool(scan.inputs) and all(takes(destination, each) for each in scan.inputs)
+
+
+def _have_had(session: Session, scan: Result) -> set[str]:
     given = _given(session, scan.visit_id, scan.key)
     if scan.kept_from is not None:  # it has a revision, which a visit's report may have carried
         given |= _given(session, scan.visit_id, "") - set(scan.kept_from)
-    if destination.name in given:
-        return True
-    return bool(scan.inputs) and all(takes(destination, each) for each in scan.inputs)
+    return given
 
 
 def _given(session: Session, visit_id: int, key: str) -> set[str]:

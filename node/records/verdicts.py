@@ -16,16 +16,23 @@ _UIDS_A_QUERY = 500
 
 
 def judge(
-    session: Session, site: Site, instances: Sequence[Instance], storable_classes: Collection[str]
+    session: Session,
+    site: Site,
+    instances: Sequence[Instance],
+    storable_classes: Collection[str],
+    requester: str,
 ) -> dict[Instance, Verdict | None]:
     """None where an archive may yet come to hold it. A resend has no row, so its first copy speaks for it."""
+    # The requester may delete its copy on this answer, so that copy cannot be the ground for it.
+    others = tuple(each for each in archives_of(site) if each.ae_title != requester)
+    site = site.model_copy(update={"destinations": others})
     is_being_asked = and_(
         Delivery.ask_at.is_not(None),
         Delivery.destination.in_([each.name for each in site.destinations if commits(each)]),
     )
     is_on_its_way = exists().where(
         Delivery.input_id == Input.id,
-        Delivery.destination.in_([each.name for each in archives_of(site)]),
+        Delivery.destination.in_([each.name for each in others]),
         or_(Delivery.state == DeliveryState.PENDING, is_being_asked),
     )
     described = select(Input, Input.tags, is_archived(site), is_on_its_way)

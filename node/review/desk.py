@@ -1,6 +1,5 @@
 """Where a reviewer's decisions become revisions. The work on pixels is done in a worker of its own."""
 
-import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -28,7 +27,7 @@ from node.review.errors import StaleError
 from node.review.forms import check_numbering
 from node.review.values import values_digest
 from node.service.parts import Parts
-from node.worker import Worker
+from node.worker import LazyWorker, Worker
 from pipelines.editing import EditError
 from pipelines.registry import PIPELINES
 
@@ -41,21 +40,17 @@ Make = Callable[[Path], ScanRecord]  # writes a revision's files to a folder
 class Desk:
     def __init__(self, parts: Parts) -> None:
         self.parts = parts
-        self._worker: Worker | None = None
-        self._starting = threading.Lock()
+        self._worker = LazyWorker(lambda: Worker(scan.warm_up))
 
-    def wake(self) -> Worker:
-        """The worker costs memory, so it starts when someone first comes to review."""
-        with self._starting:
-            self._worker = self._worker or Worker(scan.warm_up)
-            return self._worker
+    def wake(self) -> None:
+        """When someone comes to review, so that the worker is warm by their first edit."""
+        self._worker.wake()
 
     def close(self) -> None:
-        if self._worker:
-            self._worker.stop()
+        self._worker.stop()
 
     def run(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        return self.wake().run(_with_plain_errors, partial(function, *args, **kwargs))
+        return self._worker.run(_with_plain_errors, partial(function, *args, **kwargs))
 
     def case(self, result_id: int, revision: int | None = None) -> Case:
         """With a `revision`, only if that is still the latest."""

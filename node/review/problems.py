@@ -7,6 +7,7 @@ from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from node.records.outbox import IS_UNSENT
+from node.records.pauses import end_pause
 from node.records.tables import Delivery, DeliveryState, Input, InputState, Result, ResultKind, ResultState
 from node.review.errors import StaleError
 from node.review.worklist import MOST_COUNTED, Person, person_of
@@ -91,8 +92,10 @@ def count_problems(session: Session) -> int:
 
 def retry_delivery(session: Session, delivery_id: int) -> None:
     retried = update(Delivery).where(Delivery.id == delivery_id, IS_UNSENT)
-    if not session.scalar(retried.values(state=DeliveryState.PENDING, not_before=0.0).returning(Delivery.id)):
+    retried = retried.values(state=DeliveryState.PENDING, not_before=0.0)
+    if not (destination := session.scalar(retried.returning(Delivery.destination))):
         raise StaleError("This delivery is no longer waiting.")
+    end_pause(session, destination)
 
 
 def _stuck(delivery: Delivery) -> StuckDelivery:

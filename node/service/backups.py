@@ -86,6 +86,11 @@ def unrecorded_originals(site: Site, database: Database) -> list[Path]:
     return [path for path in files if path.relative_to(site.data_dir).as_posix() not in known]
 
 
+def missing_paths(site: Site, database: Database) -> list[str]:
+    """Those that the records name and the data folder lacks."""
+    return [path for path in _named_paths(database) if not (site.data_dir / path).exists()]
+
+
 def _load_backup(site: Site, database: Database) -> None:
     _refuse_if_in_use(site, database)
     _make_private(site.data_dir)
@@ -170,13 +175,21 @@ def _copy_files(source_root: Path, target_root: Path, relative: str) -> bool:
     try:
         pairs = [(each, target / each.name) for each in source.iterdir()] if source.is_dir() else []
         for file, copy in pairs or [(source, target)]:
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, copy)
+            if not copy.exists():
+                _copy_whole(file, copy)
     except FileNotFoundError:
         if source.exists():
             raise
         return False
     return True
+
+
+def _copy_whole(file: Path, copy: Path) -> None:
+    """Half a file under the real name would be spared by the next try."""
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    partial = shutil.copyfile(file, copy.with_name(f"{copy.name}.partial"))
+    sync(partial)
+    partial.rename(copy)
 
 
 def _make_private(folder: Path) -> None:

@@ -113,7 +113,8 @@ class Provider:
             later = {"receiver": self._name, "not_before": time.time() + wait_seconds}
             session.execute(update(CommitmentRequest).where(this).values(later))
         with self._database.reading() as session:
-            found = judge(session, self._site, [Instance(*each) for each in instances], STORAGE_CLASSES)
+            asked = [Instance(*each) for each in instances]
+            found = judge(session, self._site, asked, STORAGE_CLASSES, request.sender)
         if request.is_duplicate:
             found = dict.fromkeys(found, Verdict.DUPLICATE_TRANSACTION)
         if None in found.values() and age_seconds < ARCHIVING_SECONDS:
@@ -184,8 +185,8 @@ class Provider:
 
 def calling_back(site: Site, source: Source) -> AbstractContextManager[Link]:
     """The node calls, and yet is the SCP, so it has to propose that role (PS3.4 J.3.3)."""
-    assert source.port
-    peer = Peer(source.ae_title, source.host or str(source.address), source.port, source.tls)
+    assert source.callback
+    peer = Peer(source.ae_title, *source.callback, source.tls)
     contexts = [build_context(StorageCommitmentPushModel, PLAIN_SYNTAXES)]
     roles = [build_role(StorageCommitmentPushModel, scp_role=True)]
     return calling(site.dicom.ae_title, peer, contexts, roles=roles)

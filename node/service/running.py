@@ -24,7 +24,7 @@ from node.service.web import serving
 from node.service.work import Work
 from node.settings import DicomListener, Site, WebListener
 from node.web.app import web_app
-from node.worker import Worker
+from node.worker import LazyWorker, Worker
 
 
 @contextmanager
@@ -83,10 +83,10 @@ def _check(site: Site, *, listens: bool, works: bool) -> None:
 
 
 def _start_jobs(stack: ExitStack, parts: Parts, name: str, traffic: Callable[[], Traffic]) -> None:
-    # Two workers, so that originals are forwarded while analyses queue.
-    analyst, reader = Worker(scan.warm_up), Worker(inspection.warm_up)
-    work, courier = Work(parts, reader, analyst), Courier(parts.site, parts.database, reader)
-    for stop in (jobs.stop, analyst.stop, reader.stop, courier.stop):
+    # A worker each, so that neither an analysis nor one destination's transcoding delays admission.
+    analyst, reader, transcoder = Worker(scan.warm_up), Worker(inspection.warm_up), LazyWorker(Worker)
+    work, courier = Work(parts, reader, analyst), Courier(parts.site, parts.database, transcoder)
+    for stop in (jobs.stop, analyst.stop, reader.stop, transcoder.stop, courier.stop):
         stack.callback(stop)
     handlers = {Job.ADMIT: work.admit, Job.ANALYSE: work.analyse, Job.DELIVER: courier.deliver}
     jobs.start(parts.database, name, parts.storage.incoming, handlers)

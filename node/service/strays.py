@@ -1,4 +1,4 @@
-"""Delete files that a kill left between their writing and their row."""
+"""Clear away files that a kill left between their writing and their row."""
 
 import logging
 import time
@@ -8,11 +8,14 @@ from pathlib import Path
 
 from sqlalchemy import select
 
+from node.records import audit
+from node.records.overview import STRAYS
 from node.records.restored import SWEPT_UNTIL
 from node.records.tables import Input, Revision
 from node.records.upkeep_tables import read_mark, set_mark
 from node.service.parts import Parts
-from node.service.storage import ORIGINALS, RESULTS
+from node.service.staging import STAGING
+from node.service.storage import ORIGINALS, RESULTS, sync
 
 SAFE_AGE_SECONDS = 86_400  # far longer than any job, or any difference between two machines' clocks
 _BATCH = 500
@@ -25,6 +28,9 @@ def sweep_strays(parts: Parts) -> Iterator[None]:
 
     So new or restored records beside older images never take those for strays.
     """
+    for folder in parts.storage.root.glob(f"{STAGING}*"):  # of a command that was killed
+        if _changed_at(folder) < time.time() - SAFE_AGE_SECONDS:
+            parts.storage.discard_folder(Path(folder.name))
     with parts.database.reading() as session:
         since = read_mark(session, SWEPT_UNTIL)
     until = time.time() if since is None else max(since, time.time() - SAFE_AGE_SECONDS)
@@ -36,12 +42,26 @@ def sweep_strays(parts: Parts) -> Iterator[None]:
             for stray in strays:
                 if top == RESULTS:
                     parts.storage.discard_folder(Path(stray))
+                    _log.info("Deleted %s, which no record names", stray)
                 else:
-                    (parts.storage.root / stray).unlink(missing_ok=True)
-                _log.info("Deleted %s, which no record names", stray)
+                    _set_aside(parts, stray)
             yield
     with parts.database.writing() as session:
         set_mark(session, SWEPT_UNTIL, until)
+
+
+def _set_aside(parts: Parts, original: str) -> None:
+    """Never deleted: if the records are older than the files, it was acknowledged."""
+    path, folder = parts.storage.root / original, parts.storage.root / STRAYS
+    with parts.database.writing() as session:
+        if not path.exists():  # a resend, which its job has just deleted
+            return
+        folder.mkdir(exist_ok=True)
+        sync(folder.parent)
+        path.rename(folder / path.name)
+        sync(folder)
+        audit.add(session, audit.NODE, "set aside", "node", f"{original}, to {STRAYS}/")
+    _log.warning("Moved %s, which no record names, to %s/", original, STRAYS)
 
 
 def _made_between(root: Path, top: str, since: float, until: float) -> Iterator[str]:

@@ -80,11 +80,17 @@ class Work:
             received = session.get(Input, received.id)
             if received is None or received.state is not InputState.RECEIVED:  # another worker was quicker
                 return
-            if is_resend := intake.is_resend(session, received, inspection):
+            is_resend = intake.is_resend(session, received, inspection)
+            is_needed = is_resend and intake.replace_missing_file(
+                session, received, inspection, self._storage.root
+            )
+            if is_resend:
                 session.delete(received)
             else:
                 intake.admit(session, received, inspection, self._site.destinations)
-        if is_resend:
+        if is_needed:
+            _log.warning("Input %d is a resend, and takes the place of a missing file", received.id)
+        elif is_resend:
             path.unlink()
             _log.info("Input %d is a resend, and changes nothing", received.id)
         elif received.reason:

@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from node.checks import check_site
+from node.checks import _database_warning, check_site
 from tests.support.network import Authority, pacs_at, secret, site_in
 from tests.support.processes import free_port
 
@@ -34,7 +34,7 @@ def checks_of(folder, **keys):
 
 
 def test_a_listener_that_is_open_without_tls_is_a_warning(tmp_path):
-    """`check` binds nothing."""
+    """`check` never listens."""
     own = Authority(tmp_path).issue("node")
     checks = checks_of(tmp_path, dicom={"host": "0.0.0.0"}, web={"host": "0.0.0.0", "tls": own})
     assert {name for name, each in checks.items() if each.problem or each.warning} == {"DICOM listener"}
@@ -105,3 +105,23 @@ def test_commitment_dicomweb_and_rules(clinic):
     assert "'SCANER'" in checks["Destination pacs"].warning
     assert "404. Check the token, and the url" in checks["Destination web"].problem
     assert f"listens on port {port}" in checks["Source SCANNER"].warning
+
+
+def test_a_host_that_is_not_this_machines(tmp_path):
+    assert "set web.host" in checks_of(tmp_path, web={"host": "192.0.2.1"})["Web listener"].problem
+
+
+@pytest.mark.parametrize(
+    ("address", "warns"),
+    [
+        ("db.example/gumline", True),
+        ("db.example/gumline?sslmode=require", True),
+        ("/gumline?host=db.example", True),
+        ("db.example/gumline?sslmode=verify-full", False),
+        ("127.0.0.1/gumline", False),
+        ("/gumline?host=/run/postgresql", False),
+    ],
+)
+def test_a_database_on_the_network_needs_verified_tls(tmp_path, address, warns):
+    """Not through `check_site`, which would call that host."""
+    assert bool(_database_warning(site_in(tmp_path, database={"url": f"postgresql://{address}"}))) is warns

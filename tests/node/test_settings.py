@@ -56,6 +56,17 @@ def test_a_profiles_paths_start_at_the_file(tmp_path):
         ('[[destinations]]\nname = "a"\nkind = "dicomweb"', r"'destinations\[1\].url' is missing"),
         ('[[sources]]\nae_title = "A"\ncertificate_file = "a.pem"', r"needs \[dicom.tls\]"),
         ('[[sources]]\nae_title = "A"\nport = 104', "give the host"),
+        (
+            '[[sources]]\nae_title = "A"\n[[sources]]\nae_title = "A"\nhost = "a"\nport = 104',
+            "give each its own title",
+        ),
+        *((f"keep_days = {days}", "leave it out to keep everything") for days in ("false", "true", 0)),
+        ("quiet_seconds = false", "'quiet_seconds' must be a number"),
+        ("dicom.port = true", "'dicom.port' must be a number"),
+        (
+            '[[profiles]]\nname = "a"\nspacing_mm = { depth = true, a_line = 1 }',
+            r"'profiles\[1\].spacing_mm.depth' must be a number",
+        ),
         ("data_dir = “data”", "straight quotes"),
         ('data_dir = "C:\\gumline"', "Windows path"),
         ("quiet_seconds = 3".encode("utf-16"), "save it as UTF-8"),

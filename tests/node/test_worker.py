@@ -5,7 +5,8 @@ from functools import partial
 import pytest
 
 from dicom_io.errors import InputError
-from node.worker import Worker, WorkerStoppedError
+from node.worker import LazyWorker, Worker, WorkerStoppedError
+from tests.support.clinic import InlineWorker
 
 
 def test_a_crash_or_a_fault_costs_one_input():
@@ -34,3 +35,13 @@ def test_a_process_that_dies_as_it_starts_is_not_the_inputs_fault():
     with pytest.raises(OSError, match="dies as it starts"):
         worker.run(os.getpid)
     worker.stop()
+
+
+def test_a_lazy_worker_starts_once_at_its_first_use_and_not_after_a_stop():
+    started = []
+    worker = LazyWorker(lambda: started.append(1) or InlineWorker())
+    assert started == []
+    assert (worker.run(abs, -1), worker.run(abs, -2), started) == (1, 2, [1])
+    worker.stop()
+    with pytest.raises(WorkerStoppedError):
+        worker.run(abs, -1)

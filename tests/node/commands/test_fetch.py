@@ -108,7 +108,7 @@ def test_what_was_fetched_is_not_sent_back(node, pacs, way):
     )
     assert node.rows(Delivery) == []
     assert node.rows(AuditEvent)[0].action == "fetched"
-    assert not list(node.site.data_dir.glob("fetch-*"))
+    assert not list(node.site.data_dir.glob("staging-*"))
 
 
 def test_a_failure_says_what_to_do(node):
@@ -124,3 +124,18 @@ def test_a_failure_says_what_to_do(node):
     node.change_destination("pacs", port=free_port())
     with pytest.raises(InputError, match="cannot be reached"):
         fetch("--patient", "A")
+
+
+def test_a_study_is_recorded_only_once_it_has_all_come(node):
+    peer, seen = CarelessPacs(), []
+
+    def get(_event):
+        yield 2
+        for image in peer.images[:2]:
+            yield 0xFF00, image
+            seen.append(len(node.rows(Input)))
+
+    with network.running(peer.entity, peer.handlers | {evt.EVT_C_GET: get}) as port:
+        node.change_destination("pacs", port=port)
+        assert "fetched: 2" in fetch("--patient", "AB", "--get")
+    assert (set(seen), len(node.rows(Input))) == ({0}, 2)

@@ -9,8 +9,9 @@ from pynetdicom import AE, evt
 
 from dicom_io.elements import assign
 from node.delivery.dicom import probe
-from node.records.outbox import retry_deliveries
+from node.records.outbox import Failure, due_deliveries, retry_deliveries, settle
 from node.records.tables import Delivery
+from node.review.problems import retry_delivery
 from node.service.web import serving
 from tests.support import datasets as forms
 from tests.support.datasets import not_ours, photo_dataset
@@ -145,3 +146,47 @@ def test_deliveries_to_a_removed_destination_stay_in_sight(clinic):
     clinic.admit()
     clinic.restart(clinic.site.model_copy(update={"destinations": ()}))
     assert clinic.overview().outboxes["pacs"].held == 1
+
+
+def due_ids(clinic):
+    with clinic.database.reading() as session:
+        return [each.id for each in due_deliveries(session, clinic.site.destinations[0], 9)]
+
+
+@pytest.mark.parametrize(
+    ("clear", "which"), [(retry_deliveries, None), (retry_deliveries, "pacs"), (retry_delivery, 1)]
+)
+def test_a_pause_is_in_the_records_and_a_retry_ends_it(clinic, clear, which):
+    clinic.receive(not_ours(id="A"), not_ours(id="B"))
+    clinic.admit()
+    with clinic.database.writing() as session:
+        settle(session, 1, Failure("Busy.", passing=True, wait_seconds=3600))
+    assert due_ids(clinic) == []
+    with clinic.database.writing() as session:
+        clear(session, which)
+    assert due_ids(clinic) == [1, 2]
+
+
+def test_a_pause_grows_but_holds_an_untried_delivery_only_briefly(clinic, monkeypatch):
+    clinic.receive(*(not_ours(id=name) for name in "ABC"))
+    clinic.admit()
+    start = time.time()
+
+    def due_after(seconds):
+        monkeypatch.setattr(time, "time", lambda: start + seconds)
+        ids = due_ids(clinic)
+        monkeypatch.setattr(time, "time", lambda: start)
+        return ids
+
+    def attempt(*delivery_ids, failure):
+        with clinic.database.writing() as session:
+            for delivery_id in delivery_ids:
+                settle(session, delivery_id, failure)
+
+    due_after(0)
+    attempt(2, 1, 1, 1, failure=Failure("Down.", passing=True))
+    assert (due_after(1), due_after(2)) == ([], [3, 2])
+    attempt(*[1] * 30, failure=Failure("Down.", passing=True))
+    assert [due_after(seconds) for seconds in (9, 11, 119, 121)] == [[], [3], [3], [3, 2, 1]]
+    attempt(3, failure=None)
+    assert due_after(2) == [2]

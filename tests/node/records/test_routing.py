@@ -109,3 +109,15 @@ def test_whoever_got_a_revision_gets_its_correction_and_still_nothing_else(clini
     assert queued(clinic, "lab") == [1, ("scan", 1, 1), ("visit", 2, 1), ("scan", 1, 2), ("visit", 2, 2)]
     assert ("scan", 3, 1) in queued(clinic, "pacs")
     assert results_in_last_report(clinic) == {first.removesuffix("/1") + "/2"}
+
+
+def test_a_destination_that_is_absent_from_the_site_file_is_owed_its_corrections(clinic):
+    clinic.receive(photo_dataset(1))
+    work_through(clinic)
+    clinic.restart(clinic.site.model_copy(update={"destinations": clinic.site.destinations[:1]}))
+    with clinic.database.writing() as session:
+        session.get_one(Result, 1).state = ResultState.DUE
+    clinic.receive(photo_dataset(2), sender="PRIVATE")
+    work_through(clinic)
+    assert queued(clinic, "lab")[3:] == [("scan", 1, 2), ("visit", 2, 2)]
+    assert len(results_in_last_report(clinic)) == 1

@@ -1,9 +1,11 @@
 import copy
 import shutil
 import time
+from datetime import datetime, timedelta
 
 import pytest
 
+from dicom_io.elements import assign
 from dicom_io.errors import InputError
 from node.records.database import FILE_NAME, Database
 from node.records.tables import AuditEvent, Input, Login, Revision, Role, User
@@ -101,7 +103,7 @@ def test_what_was_never_sent_goes_once_released_and_new_work_goes_at_once(clinic
     restore(clinic, tmp_path / "backup")
     clinic.finish()
     assert [each.Modality for each in clinic.in_pacs()] == ["XC"]
-    clinic.receive(small_photo(2, taken_on=None))
+    clinic.receive(small_photo(2, taken_on=datetime.now().astimezone().date() + timedelta(days=1)))
     clinic.finish()
     assert [len(clinic.in_pacs("SEG")), len(clinic.ehr.find("DiagnosticReport"))] == [1, 1]
     command(clinic, "retry", "--restored")
@@ -183,3 +185,39 @@ def test_the_pages_accept_a_restored_result(clinic, tmp_path):
     restore(clinic, tmp_path / "backup")
     desk = Desk(clinic.parts)
     assert desk.case(1, desk.case(1).revision).revision > 1
+
+
+def test_the_report_of_resent_images_waits_until_each_is_confirmed(clinic, tmp_path):
+    command(clinic, "backup", tmp_path / "backup")
+    restore(clinic, tmp_path / "backup")
+    clinic.receive(small_photo(1), small_photo(2))
+    for input_id in (1, 2):
+        assert clinic.finish().held_by_restore == 2
+        assert not clinic.ehr.find("DiagnosticReport")
+        sign(clinic, input_id)
+    assert clinic.finish().held_by_restore == 0
+    assert [each["status"] for each in clinic.ehr.find("DiagnosticReport")] == ["final"]
+
+    later = datetime.now().astimezone() + timedelta(hours=2)
+    new = small_photo(3, taken_on=datetime.now().astimezone().date())
+    clinic.receive(assign(new, AcquisitionDateTime=f"{later:%Y%m%d%H%M%S%z}"))
+    assert clinic.finish().held_by_restore == 0
+    assert len(clinic.ehr.find("DiagnosticReport")) == 2
+
+
+def test_a_restore_spares_files_and_names_missing_ones_which_a_resend_brings_back(clinic, tmp_path):
+    clinic.receive(not_ours(id="A"), lost := not_ours(id="B"))
+    clinic.admit()
+    command(clinic, "backup", folder := tmp_path / "backup")
+    spared, missing = (each.path for each in clinic.rows(Input))
+    (folder / spared).write_bytes(b"")
+    for root in (folder, clinic.site.data_dir):
+        (root / missing).unlink()
+    lose_the_records(clinic, files_too=False)
+    assert missing in command(clinic, "restore", folder, exit_code=1)
+    start(clinic)
+    outbox = clinic.finish().outboxes["pacs"]
+    assert (outbox.sent, outbox.held + outbox.pending) == (1, 1)
+    clinic.receive(lost)
+    assert clinic.finish().received == 2
+    assert sorted(each.PatientID for each in clinic.in_pacs()) == ["A", "B"]

@@ -124,10 +124,10 @@ def test_each_instance_gets_the_verdict_that_its_copies_deserve(tmp_path):
     ]
     with lone_clinic(tmp_path, destinations=destinations) as clinic:
 
-        def verdict(dataset, sop_class=CT):
+        def verdict(dataset, sop_class=CT, requester="SCANNER"):
             with clinic.database.reading() as session:
                 asked = Instance(sop_class, dataset.SOPInstanceUID)
-                return judge(session, clinic.site, [asked], STORAGE_CLASSES)[asked]
+                return judge(session, clinic.site, [asked], STORAGE_CLASSES, requester)[asked]
 
         image, from_pacs, from_viewer = (not_ours(id=name) for name in "ABC")
         assert verdict(image) is Verdict.NO_SUCH_INSTANCE
@@ -136,7 +136,7 @@ def test_each_instance_gets_the_verdict_that_its_copies_deserve(tmp_path):
         clinic.receive(from_pacs, sender="PACS")
         clinic.receive(from_viewer, sender="VIEWER")
         clinic.admit()
-        assert (verdict(from_pacs), verdict(from_viewer)) == (Verdict.COMMITTED, None)
+        assert (verdict(from_pacs), verdict(from_viewer)) == (None, None)
         change_deliveries(clinic, state=DeliveryState.HELD)
         assert verdict(image) is Verdict.PROCESSING_FAILURE
         change_deliveries(clinic, state=DeliveryState.SENT, ask_at=1.0)
@@ -144,16 +144,22 @@ def test_each_instance_gets_the_verdict_that_its_copies_deserve(tmp_path):
         change_deliveries(clinic, committed_at=1.0, ask_at=None)
         clinic.receive(image)
         clinic.admit()
-        assert verdict(image) is Verdict.COMMITTED
+        assert verdict(image) is verdict(from_pacs) is Verdict.COMMITTED
+        assert verdict(from_pacs, requester="PACS") is Verdict.PROCESSING_FAILURE
         assert verdict(image, uid.MRImageStorage) is Verdict.CLASS_CONFLICT
         assert verdict(image, "1.2.3") is Verdict.CLASS_NOT_SUPPORTED
         clinic.receive(assign(not_ours(id="D"), SOPInstanceUID=image.SOPInstanceUID))
         clinic.admit()
         assert verdict(image) is Verdict.PROCESSING_FAILURE
 
+        clinic.change_destination("pacs", commitment=False)
+        clinic.receive(trusted := not_ours(id="E"), sender="PACS")
+        clinic.admit()
+        assert verdict(trusted) is Verdict.COMMITTED
+        assert verdict(trusted, requester="PACS") is Verdict.PROCESSING_FAILURE
         with clinic.database.writing() as session:
             session.execute(update(Input).values(is_from_pages=True))
-        assert verdict(from_pacs) is Verdict.PROCESSING_FAILURE
+        assert verdict(trusted) is Verdict.PROCESSING_FAILURE
 
 
 def test_a_good_copy_is_not_archived_by_a_pacs_that_had_the_damaged_one(tmp_path):
@@ -170,7 +176,7 @@ def test_a_good_copy_is_not_archived_by_a_pacs_that_had_the_damaged_one(tmp_path
             assert archived(clinic) == is_archived_then
             with clinic.database.reading() as session:
                 asked = Instance(good.SOPClassUID, good.SOPInstanceUID)
-                assert judge(session, clinic.site, [asked], STORAGE_CLASSES) == {
+                assert judge(session, clinic.site, [asked], STORAGE_CLASSES, "SCANNER") == {
                     asked: Verdict.PROCESSING_FAILURE
                 }
 
@@ -288,3 +294,11 @@ def test_an_archive_that_keeps_losing_an_image_needs_a_person(archive):
             )
             change_deliveries(clinic, not_before=0)
     assert (len(archive.stored), clinic.overview().outboxes["pacs"].held) == (3, 1)
+
+
+def test_an_archive_is_asked_about_what_it_sent(archive):
+    archive.clinic.receive(image := not_ours(), sender="PACS")
+    archive.clinic.finish()
+    (request,) = archive.requests
+    assert request.ReferencedSOPSequence[0].ReferencedSOPInstanceUID == image.SOPInstanceUID
+    assert (archive.stored, archived(archive.clinic)) == ([], [])

@@ -72,7 +72,7 @@ def test_a_series_goes_whole_and_what_pages_and_reports_read_stays(clinic):
     assert second == first
 
 
-def test_a_file_without_a_row_goes_after_a_day_unless_it_is_older_than_the_records(clinic, monkeypatch):
+def test_a_file_without_a_row_is_cleared_after_a_day_unless_it_predates_the_records(clinic, monkeypatch):
     def stray_original():
         (path := clinic.storage.incoming / "new").write_bytes(b"unacknowledged")
         return clinic.storage.root / clinic.storage.keep_original(path)
@@ -82,12 +82,17 @@ def test_a_file_without_a_row_goes_after_a_day_unless_it_is_older_than_the_recor
     clinic.receive(small_photo())
     clinic.analyse()
     left = [stray_original(), clinic.storage.root / clinic.storage.new_revision_folder(1, 2)]
-    left[1].mkdir()
+    left.append(clinic.storage.root / "staging-of-a-killed-fetch")
+    for folder in left[1:]:
+        folder.mkdir()
     tidy(clinic.parts)
     assert all(path.exists() for path in left)
     monkeypatch.setattr(time, "time", lambda now=time.time: now() + 86_401)
     assert kept_after_tidying(clinic, None) == [1]
-    assert [path.exists() for path in (older, *left)] == [True, False, False]
+    assert [path.exists() for path in (older, *left)] == [True, False, False, False]
+    assert (clinic.storage.root / "strays" / left[0].name).read_bytes() == b"unacknowledged"
+    assert left[0].name in clinic.rows(AuditEvent, AuditEvent.action == "set aside")[0].detail
+    assert "strays/: 1." in command(clinic, "status")
     assert (clinic.storage.root / clinic.rows(Revision)[0].folder / "bundle.json").exists()
 
 
