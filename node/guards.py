@@ -17,6 +17,8 @@ from pynetdicom.pdu import A_ABORT_RQ
 from pynetdicom.pdu_primitives import P_DATA
 from pynetdicom.transport import AssociationSocket
 
+from node.pdus import P_DATA_TYPE, cut_pdu
+
 MAX_INSTANCE_BYTES = 2 * 2**30
 MAX_PDU_BYTES = 2**20
 MAX_COMMAND_BYTES = 2**16
@@ -40,8 +42,12 @@ class GuardedMessages(DIMSEServiceProvider):  # type: ignore[misc]
 
     @property
     def maximum_pdu_size(self) -> int:
-        """To a peer that sets no limit, a whole file would go as one PDU."""
-        return min(super().maximum_pdu_size or MAX_PDU_BYTES, MAX_PDU_BYTES)
+        """The socket cuts PDUs to the peer's size. Each that passes through pynetdicom costs 0.1 ms."""
+        return MAX_PDU_BYTES
+
+    @property
+    def peers_pdu_size(self) -> int:
+        return int(super().maximum_pdu_size or MAX_PDU_BYTES)
 
     def between_messages(self, errand: Callable[[], object]) -> None:
         """The association's own thread runs it, so that it crosses no other message, and no release."""
@@ -122,6 +128,9 @@ class _GuardedSocket(AssociationSocket):  # type: ignore[misc]
         poller = select.poll()
         poller.register(descriptor, select.POLLIN)
         return bool(poller.poll(0) or (isinstance(connection, ssl.SSLSocket) and connection.pending()))
+
+    def send(self, pdu: bytes) -> None:
+        super().send(cut_pdu(pdu, self.assoc.dimse.peers_pdu_size) if pdu[0] == P_DATA_TYPE else pdu)
 
     def recv(self, count: int) -> bytearray:
         """pynetdicom asks for as many bytes as a PDU claims to have. Fewer than that ends the association."""

@@ -1,5 +1,6 @@
 """From a survey to findings: measurements with their marks, details, pictures and caveats."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from math import isnan
 from typing import Any
@@ -68,18 +69,21 @@ def report(survey: Survey, algorithm: Algorithm, settings: Settings, calibration
     """The findings of a scan whose lines can be trusted, whether or not it gets a distance."""
     reading = read_survey(survey, settings)
     distances, values = reading.distances, reading.values
-    shown = list(dict.fromkeys(value.b_scan for value in values))
-    pictures = dict(zip(shown, on_every_core(lambda at: BScanPicture(survey, at), shown), strict=True))
-    marks = {(v.measure, v.region): pictures[v.b_scan].mark(v, shown.index(v.b_scan)) for v in values}
     labels = seen_labels(survey)
     has_labels = survey.lines.seen(Landmark.GUMLINE).any() and not settings.raw_spectra
-    details = _details(_positions_mm(survey, calibration), distances, values, settings, survey)
+    with ThreadPoolExecutor(1) as beside:  # drawing keeps only one core busy
+        in_source = beside.submit(to_source, labels, survey.region) if has_labels else None
+        shown = list(dict.fromkeys(value.b_scan for value in values))
+        pictures = dict(zip(shown, on_every_core(lambda at: BScanPicture(survey, at), shown), strict=True))
+        marks = {(v.measure, v.region): pictures[v.b_scan].mark(v, shown.index(v.b_scan)) for v in values}
+        panels = _panels(survey, distances, values, pictures, labels, settings)
+        details = _details(_positions_mm(survey, calibration), distances, values, settings, survey)
     return Findings(
         algorithm,
         tuple(replace(each, mark=marks.get((each.measure, each.region))) for each in reading.measurements),
         details,
-        _panels(survey, distances, values, pictures, labels, settings),
-        labels=to_source(labels, survey.region) if has_labels else None,
+        panels,
+        labels=in_source.result() if in_source else None,
         segments=SEGMENTS if has_labels else (),
         key_images=tuple(picture.key_image() for picture in pictures.values()),
         caveats=reading.caveats,
