@@ -41,7 +41,7 @@ def _of_image(source: Dataset) -> Fingerprint:
     content = _digest(
         source, pixels, frames.shape, monochrome_1, geometry.pixel_spacing_mm, geometry.step_mm, offsets_mm
     )
-    return Fingerprint(content, pixels if frames.min() < frames.max() else None)
+    return Fingerprint(content, pixels if any((frame != frames.flat[0]).any() for frame in frames) else None)
 
 
 def _stored_values(source: Dataset) -> str:
