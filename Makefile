@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+# Without the policy, torch's idle threads spin on the other process's core.
+PYTEST := env OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --numprocesses 2 --dist loadfile
 BENCHMARKS ?= periodontal_accuracy periodontal_ablation periodontal_fine_tuning periodontal_speed \
 	plaque_accuracy plaque_speed node_speed outputs_speed review_speed export_speed fault_run endurance
 
@@ -16,11 +18,11 @@ test: .venv/installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not (interop or packaging or eval_data)"
+	$(PYTEST) -m "not (interop or packaging or eval_data)"
 
 test-full: .venv/installed-dev
 	PYTHON=$(PYTHON) tests/interop/install-peers
-	tests/interop/isolated $(BIN)/pytest -m "interop $(if $(GUMLINE_EVAL_DATA),or,and not) eval_data"
+	tests/interop/isolated $(PYTEST) -m "interop $(if $(GUMLINE_EVAL_DATA),or,and not) eval_data"
 	$(BIN)/pytest -m packaging
 
 bench: .venv/installed-dev

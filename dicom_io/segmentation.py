@@ -10,6 +10,7 @@ from pydicom.sr.codedict import codes
 
 from dicom_io.codes import segment_codes
 from dicom_io.elements import assign
+from dicom_io.frame_groups import encode_frame_groups
 from dicom_io.geometry import Geometry, Placement
 from dicom_io.header import read_header
 from dicom_io.kinds import MANUFACTURER
@@ -45,7 +46,8 @@ def encode_segmentation(
     )
     segmentation.ImageComments = " ".join(caveats)
     _restore_source_class(segmentation, sources[0].SOPClassUID)
-    return edition.complete(segmentation)
+    encode_frame_groups(edition.complete(segmentation))
+    return segmentation
 
 
 def _description(segment: Segment, algorithm: Algorithm, is_edited: bool) -> hd.seg.SegmentDescription:

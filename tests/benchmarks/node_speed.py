@@ -39,22 +39,26 @@ def peak_megabytes(pid):
     return sum(map(int, peaks_kib)) * 1024 / 1e6
 
 
-def wait_for_results(client, study_uid):
-    """Until Orthanc holds the SEG and the SR."""
+def wait_for_results(node, client, study_uid, volumes):
+    """Until Orthanc holds the SEG and the SR. Asking it takes a share of the cores, so that starts late."""
+    while node.log.read_text().count(": measured") < volumes:
+        time.sleep(0.02)
     for modality in ("SEG", "SR"):
         query = {"Level": "Series", "Query": {"StudyInstanceUID": study_uid, "Modality": modality}}
         while not client.post("/tools/find", json=query).json():
-            time.sleep(0.03)
+            time.sleep(0.02)
 
 
 def time_volumes(node, process, pacs, volume, folder):
     receiving, orthanc, to_results, peaks = [], [], [], []
     with httpx.Client(base_url=pacs.url) as client:
-        for _ in range(REPEATS + 1):
+        for number in range(1, REPEATS + 2):
             (path,) = copies(volume, 1, folder)
             os.sync()
             receiving.append(seconds(peers.storescu, node.site.dicom.port, path))
-            to_results.append(receiving[-1] + seconds(wait_for_results, client, volume.StudyInstanceUID))
+            to_results.append(
+                receiving[-1] + seconds(wait_for_results, node, client, volume.StudyInstanceUID, number)
+            )
             node.wait_until_idle()
             peaks.append(peak_megabytes(process.pid))
             (path,) = copies(volume, 1, folder)

@@ -16,6 +16,9 @@ def spot(page, point_px):
 
 
 def press(page, name):
+    page.locator("#lead[aria-busy=true]").wait_for(
+        state="detached"
+    )  # the page saves no value that is changing
     page.get_by_role("button", name=name, exact=True).click()
 
 

@@ -80,6 +80,7 @@ function offerDecisions() {
 
 showValues();
 review.addEventListener("change", showValues);
+review.addEventListener("waiting", (event) => (byId("lead").ariaBusy = event.detail));
 if (review.mayEdit) offerDecisions();
 const storedPicture = byId("stage").firstElementChild;
 try {

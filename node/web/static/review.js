@@ -99,9 +99,14 @@ export class Review extends EventTarget {
       this.corrections = corrections;
       this.dispatchEvent(new Event("change"));
     });
-    this.#waiting += 1;
-    this.#queue = shown.catch(() => {}).then(() => (this.#waiting -= 1));
+    this.#wait(1);
+    this.#queue = shown.catch(() => {}).then(() => this.#wait(-1));
     return shown;
+  }
+
+  #wait(more) {
+    this.#waiting += more;
+    this.dispatchEvent(new CustomEvent("waiting", { detail: this.#waiting > 0 }));
   }
 }
 

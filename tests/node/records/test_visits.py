@@ -98,9 +98,10 @@ def test_values_that_a_revision_drops_are_withdrawn(clinic):
 
     clinic.receive(*forms.as_series(scan_dataset())[10:])
     clinic.finish()
-    first, third = clinic.in_pacs("SR")
+    _, second, third = clinic.in_pacs("SR")
     (predecessor,) = third.PredecessorDocumentsSequence[0].ReferencedSeriesSequence[0].ReferencedSOPSequence
-    assert predecessor.ReferencedSOPInstanceUID == first.SOPInstanceUID
+    assert predecessor.ReferencedSOPInstanceUID == second.SOPInstanceUID
+    assert report_values(second) == []
     assert report_values(third) == observation_values(clinic.ehr.find("Observation"))
 
 
