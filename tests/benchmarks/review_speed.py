@@ -46,16 +46,11 @@ def time_edits(page, edit):
 
 def clicks_on_teeth(page, client, result_id):
     view = client.post(f"/api/results/{result_id}/preview", json={}).json()["view"]
-    box, rng = photo_box(page), np.random.default_rng(0)
-    press(page, "Plaque")
+    box = photo_box(page)
 
     def click(number):
-        share = np.divide(
-            view["teeth"][number % len(view["teeth"])]["inside_px"], view["size_px"]
-        ) + rng.uniform(-0.02, 0.02, 2)
-        page.mouse.click(
-            *(share.clip(0.01, 0.99) * (box["width"], box["height"]) + (box["x"], box["y"])).tolist()
-        )
+        share = np.divide(view["teeth"][number % len(view["teeth"])]["inside_px"], view["size_px"])
+        page.mouse.click(*(share * (box["width"], box["height"]) + (box["x"], box["y"])).tolist())
 
     return click
 
