@@ -13,9 +13,10 @@ from dicom_io.files import read_dataset
 from dicom_io.fingerprint import Fingerprint, fingerprint
 from dicom_io.header import Patient, iso_date, patient_name, read_patient
 from dicom_io.kinds import Kind, kind_of
+from dicom_io.tags import read_tags
 from node.profiles import Profile, choose_profile
 from node.results.record import NoResult
-from node.rules import Tags, read_tags
+from node.rules import Tags
 from pipelines.findings import Skip, Status
 
 

@@ -61,10 +61,11 @@ def time_results(node, page, client):
     )
     warming, *timed = result_ids(client)
     open_editor(page, warming)  # the reviewers' worker starts at the first login
+    firsts = {each: seconds(open_editor, page, each) for each in timed}  # signing one opens the next
     for result_id, what in zip(
         timed, ("Photo, 1280×720", "Photo, 24 megapixels", "Volume, 250×1024×250"), strict=True
     ):
-        first, again = (seconds(open_editor, page, result_id) for _ in range(2))
+        first, again = firsts[result_id], seconds(open_editor, page, result_id)
         edit = (
             clicks_on_teeth(page, client, result_id)
             if "Photo" in what

@@ -1,6 +1,8 @@
 """The whole node, as a process."""
 
 import json
+import subprocess
+import sys
 from collections import Counter
 
 import pytest
@@ -64,3 +66,10 @@ def test_a_bad_site_file_gets_one_line(tmp_path):
     (site_file := tmp_path / "gumline.toml").write_text("[dicom]\nprot = 104\n")
     refused = gumline("serve", "--config", site_file)
     assert (refused.returncode, refused.stderr) == (2, f"Error: {site_file}: unknown key 'dicom.prot'.\n")
+
+
+def test_status_loads_no_image_library():
+    script = (
+        "import sys, node.cli, node.records.overview; sys.exit(bool({'numpy', 'pydicom'} & set(sys.modules)))"
+    )
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

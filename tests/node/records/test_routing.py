@@ -4,10 +4,10 @@ import pytest
 from pydicom import dcmread
 
 from dicom_io.elements import assign
+from dicom_io.tags import read_tags
 from node.records.routing import takes
 from node.records.tables import Delivery, Input, Result, ResultKind, ResultState
 from node.results.record import BUNDLE
-from node.rules import read_tags
 from node.settings import DicomDestination
 from tests.support.datasets import not_ours, photo_dataset, save, with_raw
 from tests.support.network import lone_clinic, pacs_at
