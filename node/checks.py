@@ -20,6 +20,7 @@ from node.delivery.dicom import probe
 from node.delivery.stow import probe_web
 from node.fhir.auth import credentials
 from node.fhir.client import DeliveryError, FhirClient
+from node.network.tls import client_context, listener_context, read_certificates, server_context
 from node.profiles import Profile, check_files
 from node.records.archived import archives_of
 from node.records.database import FILE_NAME, Database
@@ -35,7 +36,6 @@ from node.settings import (
     Site,
     Source,
 )
-from node.tls import client_context, listener_context, read_certificates, server_context
 
 T = TypeVar("T")
 

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from node.commands.console import console
-from node.commands.serve import start_logging, stop_requested
+from node.commands.serve import start_logging, stop_requested, wait_until
 
 
 class Simulated(StrEnum):
@@ -35,8 +35,7 @@ def demo(
         with running_practice(folder, terminal.print):
             stopping = stop_requested()
             terminal.print("Still running; Ctrl-C stops it.")
-            while not stopping.wait(0.2):  # a signal's handler runs only when this thread wakes
-                pass
+            wait_until(stopping)
     except DemoError as error:
         console(stderr=True).print(f"The demo failed: {error}", style="red")
         raise typer.Exit(1) from error

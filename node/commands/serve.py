@@ -48,9 +48,7 @@ def _run(config: Path, *, listens: bool, works: bool) -> None:
             _log.info("Listening as %s on %s:%d", site.dicom.ae_title, site.dicom.host, site.dicom.port)
         else:
             _log.info("Taking jobs")
-        # Not `wait`: the signal may go to another thread, and its handler runs only when this one wakes.
-        while not stopping.is_set():
-            time.sleep(0.2)
+        wait_until(stopping)
         _log.info("Stopping; unfinished work resumes at the next start")
         deadline = threading.Timer(_STOP_SECONDS, _stop_now)
         deadline.daemon = True
@@ -80,6 +78,12 @@ def stop_requested() -> threading.Event:
     for stop_signal in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop_signal, lambda *_: stopping.set())
     return stopping
+
+
+def wait_until(stopping: threading.Event) -> None:
+    """Not `wait`: the signal may go to another thread, and its handler runs only when this one wakes."""
+    while not stopping.is_set():
+        time.sleep(0.2)
 
 
 def start_logging(level: int, log_format: Literal["text", "json"] = "text") -> None:

@@ -12,8 +12,8 @@ from pynetdicom.sop_class import StorageCommitmentPushModel, StorageCommitmentPu
 
 from dicom_io.commitment import REQUEST_ACTION, Instance, encode_request, read_answer
 from dicom_io.errors import InputError
-from node.associations import PLAIN_SYNTAXES, Link, calling, peer_of
 from node.delivery.dicom import class_and_syntax
+from node.network.associations import PLAIN_SYNTAXES, Link, calling, peer_of
 from node.records.database import Database
 from node.records.questions import due_questions, open_question, record_answer, unanswered
 from node.records.tables import Delivery, InputState

@@ -12,7 +12,6 @@ from sqlalchemy.orm import Session
 
 from dicom_io.errors import InputError
 from dicom_io.header import Header
-from node.associations import peer_of
 from node.delivery import commitment
 from node.delivery.dicom import open_sender, transcode_within_limits
 from node.delivery.stow import open_web_sender
@@ -20,6 +19,7 @@ from node.fhir.auth import credentials
 from node.fhir.client import DeliveryError, FhirClient
 from node.fhir.filing import file_bundle
 from node.fhir.patients import find_patient
+from node.network.associations import peer_of
 from node.records.archived import commits
 from node.records.database import Database
 from node.records.outbox import Failure, due_deliveries, settle, unsent_outputs

@@ -15,11 +15,11 @@ from dicom_io.errors import InputError
 from dicom_io.files import read_dataset, read_meta
 from dicom_io.kinds import RESULT_CLASSES
 from dicom_io.transcoding import transcode
-from node.associations import PLAIN_SYNTAXES, SILENCE_SECONDS, Link, Peer, calling, peer_of
+from node.network.associations import PLAIN_SYNTAXES, SILENCE_SECONDS, Link, Peer, calling, peer_of
+from node.network.tls import own_listener_context
 from node.records.archived import archives_of
 from node.records.outbox import Failure
 from node.settings import DicomDestination, Site
-from node.tls import own_listener_context
 
 Transcode = Callable[[Path, Path, UID], None]  # from a file, to a file, in a syntax
 
@@ -116,7 +116,7 @@ def push_to_node(paths: Sequence[Path], site: Site, sender: str | None = None) -
         node.ae_title,
         host,
         node.port,
-        make_context=partial(own_listener_context, node.tls) if node.tls else None,
+        make_context=partial(own_listener_context, node.network.tls) if node.network.tls else None,
     )
     with open_sender(paths, sender, peer, transcode_within_limits) as link:
         return {path: failure for path in paths if (failure := link.send(path))}

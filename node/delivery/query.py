@@ -12,7 +12,7 @@ from pynetdicom.status import QR_FIND_SERVICE_CLASS_STATUS, code_to_category
 from dicom_io.elements import assign, text, whole_number
 from dicom_io.errors import InputError, reading
 from dicom_io.header import UTF_8, Patient, iso_date, patient_name, read_patient
-from node.associations import PLAIN_SYNTAXES, Link, calling, peer_of
+from node.network.associations import PLAIN_SYNTAXES, Link, calling, peer_of
 from node.settings import DicomDestination
 
 MAX_STUDIES = 5000

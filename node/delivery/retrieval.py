@@ -20,8 +20,8 @@ from pynetdicom.status import QR_MOVE_SERVICE_CLASS_STATUS
 from dicom_io.elements import assign
 from dicom_io.errors import InputError
 from dicom_io.kinds import OCT_CLASSES, PHOTO_CLASSES, RESULT_CLASSES
-from node.associations import MAX_CONTEXTS, PLAIN_SYNTAXES, Link, calling, peer_of, receive_to_disk
 from node.delivery.query import require
+from node.network.associations import MAX_CONTEXTS, PLAIN_SYNTAXES, Link, calling, peer_of, receive_to_disk
 from node.service.parts import Parts
 from node.service.staging import keep_together, staging_folder
 from node.service.transfers import OUT_OF_RESOURCES, SUCCESS

@@ -13,7 +13,7 @@ from dicom_io.commitment import read_outcomes
 from dicom_io.errors import InputError
 from dicom_io.files import read_meta
 from node.delivery.dicom import Transcode, class_and_syntax, status_failure, transcoded
-from node.http import PASSING_STATUSES, BearerToken, asked_wait_seconds, new_client, why_unsent
+from node.network.http import PASSING_STATUSES, BearerToken, asked_wait_seconds, new_client, why_unsent
 from node.records.outbox import Failure
 from node.settings import DicomWebDestination
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from pynetdicom import ALL_TRANSFER_SYNTAXES, AllStoragePresentationContexts, evt
 from pynetdicom.events import Event
 
-from node.associations import new_entity, receive_to_disk, tune_socket
+from node.network.associations import new_entity, receive_to_disk, tune_socket
 
 AE_TITLE = "PACS"
 

@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
 from node.fhir.client import DeliveryError
-from node.http import BearerToken, Flow
+from node.network.http import BearerToken, Flow
 from node.settings import FhirDestination, SmartClient
 
 _ASSERTION_SECONDS = 240  # SMART allows five minutes, and clocks differ

@@ -9,7 +9,7 @@ import httpx
 
 from dicom_io.errors import InputError
 from node.fhir.terminology import Json
-from node.http import PASSING_STATUSES, asked_wait_seconds, new_client, why_unsent
+from node.network.http import PASSING_STATUSES, asked_wait_seconds, new_client, why_unsent
 from node.records.outbox import Failure
 from node.settings import PeerTls
 

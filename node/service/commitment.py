@@ -16,7 +16,7 @@ from pynetdicom.sop_class import StorageCommitmentPushModel, StorageCommitmentPu
 from sqlalchemy import delete, or_, select, update
 
 from dicom_io.commitment import REQUEST_ACTION, Instance, Verdict, encode_answer, read_request
-from node.associations import PLAIN_SYNTAXES, SILENCE_SECONDS, Link, Peer, calling
+from node.network.associations import PLAIN_SYNTAXES, SILENCE_SECONDS, Link, Peer, calling
 from node.records import audit
 from node.records.tables import CommitmentRequest, Process
 from node.records.verdicts import judge

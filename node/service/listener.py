@@ -13,8 +13,8 @@ from typing import Any
 from pynetdicom import AE, evt
 from pynetdicom.transport import RequestHandler, ThreadedAssociationServer
 
-from node.associations import Handlers
-from node.guards import MAX_PDU_BYTES, abort_pdu
+from node.network.associations import Handlers
+from node.network.guards import MAX_PDU_BYTES, abort_pdu
 
 REQUEST_SECONDS = 10.0  # for the TLS handshake, and then again for the request
 MAX_WAITING = 256  # connections that have not asked for an association; the oldest makes way

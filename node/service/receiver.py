@@ -16,8 +16,9 @@ from pynetdicom.pdu import P_DATA_TF
 from pynetdicom.presentation import PresentationContext
 from pynetdicom.sop_class import StorageCommitmentPushModel, Verification
 
-from node.associations import PLAIN_SYNTAXES, new_entity, receive_to_disk, tune_socket
 from node.delivery.commitment import take_answer
+from node.network.associations import PLAIN_SYNTAXES, new_entity, receive_to_disk, tune_socket
+from node.network.tls import first_certificate, listener_context
 from node.records.archived import commits
 from node.records.visits import Traffic
 from node.service.commitment import Provider
@@ -25,7 +26,6 @@ from node.service.listener import listening
 from node.service.parts import Parts
 from node.service.transfers import STORAGE_CLASSES, Transfer, congestion, traffic_of
 from node.settings import Source
-from node.tls import first_certificate, listener_context
 
 # Result, source and reason of a rejection: PS3.8 table 9-21.
 _UNKNOWN_CALLER, _UNKNOWN_CALLED, _CONGESTED = (1, 1, 3), (1, 1, 7), (2, 3, 1)

@@ -17,7 +17,7 @@ from dicom_io import dicomweb
 from dicom_io.commitment import list_outcomes
 from dicom_io.elements import assign
 from dicom_io.errors import InputError
-from node import associations
+from node.network import associations
 from node.service.parts import Parts
 from node.service.stow_body import CANNOT_UNDERSTAND, TooLargeError, Upload
 from node.service.transfers import OUT_OF_RESOURCES, Transfer, congestion

@@ -11,7 +11,7 @@ from python_multipart.multipart import MultipartParser
 from dicom_io.commitment import Instance
 from dicom_io.errors import InputError
 from dicom_io.files import read_meta, read_study_uid
-from node import guards
+from node.network import guards
 from node.service.parts import Parts
 from node.service.transfers import STORAGE_CLASSES, Transfer
 

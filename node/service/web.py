@@ -8,8 +8,8 @@ from contextlib import contextmanager
 import uvicorn
 from fastapi import FastAPI
 
+from node.network.tls import server_context
 from node.settings import Certificate
-from node.tls import server_context
 
 
 @contextmanager

@@ -13,8 +13,8 @@ import pytest
 from pydicom import dcmread, uid
 from pynetdicom import AE, Association, build_context, dimse_messages
 
-from node import associations, guards
 from node.delivery.dicom import push_to_node
+from node.network import associations, guards
 from node.records.tables import Input
 from node.service import listener, storage, transfers
 from tests.support import network

@@ -11,7 +11,7 @@ from pydicom import Dataset, dcmread, uid
 
 from dicom_io import dicomweb
 from dicom_io.commitment import Instance, list_outcomes, read_outcomes
-from node import associations, guards
+from node.network import associations, guards
 from node.records.outbox import retry_deliveries
 from node.records.tables import Input
 from node.service import storage

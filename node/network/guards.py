@@ -17,7 +17,7 @@ from pynetdicom.pdu import A_ABORT_RQ
 from pynetdicom.pdu_primitives import P_DATA
 from pynetdicom.transport import AssociationSocket
 
-from node.pdus import P_DATA_TYPE, cut_pdu
+from node.network.pdus import P_DATA_TYPE, cut_pdu
 
 MAX_INSTANCE_BYTES = 2 * 2**30
 MAX_PDU_BYTES = 2**20

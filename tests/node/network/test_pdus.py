@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 from pynetdicom.pdu import P_DATA_TF
 from pynetdicom.pdu_primitives import P_DATA
 
-from node.pdus import cut_pdu
+from node.network.pdus import cut_pdu
 
 
 def fragments_in(stream):

@@ -10,8 +10,8 @@ from email.utils import parsedate_to_datetime
 import httpx
 
 from dicom_io.errors import InputError
+from node.network.tls import client_context, explain
 from node.settings import PeerTls, Secret
-from node.tls import client_context, explain
 
 Flow = Generator[httpx.Request, httpx.Response, None]
 

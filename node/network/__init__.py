@@ -1,0 +1,1 @@
+"""What DICOM and HTTP need in both directions: timeouts, limits and TLS."""
