@@ -116,7 +116,7 @@ def push_to_node(paths: Sequence[Path], site: Site, sender: str | None = None) -
         node.ae_title,
         host,
         node.port,
-        make_context=partial(own_listener_context, node.network.tls) if node.network.tls else None,
+        make_context=partial(own_listener_context, node.tls) if node.tls else None,
     )
     with open_sender(paths, sender, peer, transcode_within_limits) as link:
         return {path: failure for path in paths if (failure := link.send(path))}
