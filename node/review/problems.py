@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from sqlalchemy import select, update
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from node.records.outbox import IS_UNSENT
+from node.records.outbox import IS_UNSENT, retry_failed
 from node.records.pauses import end_pause
 from node.records.tables import Delivery, DeliveryState, Input, InputState, Result, ResultKind, ResultState
 from node.review.errors import StaleError
@@ -91,11 +91,9 @@ def count_problems(session: Session) -> int:
 
 
 def retry_delivery(session: Session, delivery_id: int) -> None:
-    retried = update(Delivery).where(Delivery.id == delivery_id, IS_UNSENT)
-    retried = retried.values(state=DeliveryState.PENDING, not_before=0.0)
-    if not (destination := session.scalar(retried.returning(Delivery.destination))):
+    if not retry_failed(session, Delivery.id == delivery_id):
         raise StaleError("This delivery is no longer waiting.")
-    end_pause(session, destination)
+    end_pause(session, session.get_one(Delivery, delivery_id).destination)
 
 
 def _stuck(delivery: Delivery) -> StuckDelivery:

@@ -6,10 +6,11 @@ from io import BytesIO
 
 import pytest
 from PIL import Image
+from sqlalchemy import update
 
 from dicom_io.elements import assign
 from node.profiles import Profile
-from node.records.tables import Input
+from node.records.tables import Delivery, DeliveryState, Input
 from tests.support.datasets import as_series, photo_dataset, save, scan_dataset, simulated_photo
 from tests.support.reports import observation_values
 from tests.support.review import read, reject, result_ids
@@ -237,3 +238,12 @@ def test_a_birth_date_that_is_wrong_in_two_visits_can_be_mended(web):
     assert [
         read(client, each)["row"]["patient"]["birth_date"] for each in result_ids(client, "awaiting")
     ] == ["1980-10-01"] * 2
+
+
+def test_a_retry_does_not_release_what_a_restore_held(web):
+    web.clinic.receive(photo_dataset())
+    web.clinic.admit()
+    with web.clinic.database.writing() as session:
+        session.execute(update(Delivery).values(state=DeliveryState.HELD, reason=None))
+    assert web.client().post("/api/deliveries/1/retry").status_code == 409
+    assert [each.state for each in web.clinic.rows(Delivery)] == [DeliveryState.HELD]
