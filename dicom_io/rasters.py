@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, ImageSequence, UnidentifiedImageError
 
+from dicom_io.colour_profiles import adobe_rgb, in_srgb
 from dicom_io.errors import InputError, reading
 from dicom_io.files import check_size
 from pipelines.findings import Skip
@@ -18,6 +19,7 @@ PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff")
 ARRAY_SUFFIX = ".npy"
 
 _FORMATS = ("JPEG", "PNG", "TIFF")
+_DCF_ADOBE_RGB = "R03"
 _GREY_MODES = ("L", "I", "F", "I;16", "I;16B", "I;16L")
 
 
@@ -84,7 +86,16 @@ def _photo(picture: Image.Image) -> Photo | Skip:
         and sum(page.size == picture.size for page in ImageSequence.all_frames(picture)) > 1
     ):
         return Skip("This TIFF holds several colour pictures: save each photo as its own file.")
-    return Photo(np.asarray(ImageOps.exif_transpose(picture).convert("RGB")))
+    return Photo(in_srgb(ImageOps.exif_transpose(picture), _colour_profile(picture)))
+
+
+def _colour_profile(picture: Image.Image) -> bytes | None:
+    profile: bytes | None = picture.info.get("icc_profile")
+    exif = picture.getexif()
+    if profile or ExifTags.IFD.Interop not in exif.get_ifd(ExifTags.IFD.Exif):
+        return profile
+    is_adobe = exif.get_ifd(ExifTags.IFD.Interop).get(ExifTags.Interop.InteropIndex) == _DCF_ADOBE_RGB
+    return adobe_rgb() if is_adobe else None
 
 
 def _volume(samples: NDArray[Any]) -> Volume:

@@ -1,7 +1,12 @@
 """What capture software and other cameras do to a photo."""
 
+from io import BytesIO
+
 import cv2
 import numpy as np
+from PIL import Image, ImageCms, ImageEnhance
+
+from dicom_io.colour_profiles import adobe_rgb, in_srgb
 
 
 def to_bytes(levels):
@@ -45,6 +50,23 @@ def with_gamma(rgb, gamma):
     return to_bytes(255 * np.linspace(0, 1, 256) ** gamma)[rgb]
 
 
+def with_saturation(rgb, factor):
+    return np.asarray(ImageEnhance.Color(Image.fromarray(rgb)).enhance(factor))
+
+
+def in_adobe_rgb(rgb):
+    """The same colours, as that space stores them."""
+    srgb, adobe = ImageCms.createProfile("sRGB"), BytesIO(adobe_rgb())
+    return np.asarray(ImageCms.profileToProfile(Image.fromarray(rgb), srgb, adobe))
+
+
+def in_shaded_frame(rgb):
+    framed, inside = bordered(rgb, (0, 0, 0)), bordered(np.ones_like(rgb), (0, 0, 0)) > 0
+    y, x = np.indices(framed.shape[:2])
+    shade = 50 + 120 * x / x.max() + 15 * np.sign(np.sin((x + y) / 6))
+    return np.where(inside, framed, to_bytes(shade[..., None] * (1, 0.9, 0.8)))
+
+
 def grey_world(rgb):
     means = np.array(cv2.mean(rgb)[:3])
     return with_gains(rgb, means.mean() / means)
@@ -56,10 +78,18 @@ FRAMES = {
     "black border, as JPEG": lambda rgb: as_jpeg(bordered(rgb, (0, 0, 0)), 85),
     "white border": lambda rgb: bordered(rgb, (255, 255, 255)),
 }
-COLOURS = {
-    "red × 0.7": lambda rgb: with_gains(rgb, (0.7, 1, 1)),
+CAMERAS = {
+    "gamma 0.7": lambda rgb: with_gamma(rgb, 0.7),
+    "gamma 1.4": lambda rgb: with_gamma(rgb, 1.4),
+    "saturation 0.6": lambda rgb: with_saturation(rgb, 0.6),
     "red × 1.25": lambda rgb: with_gains(rgb, (1.25, 1, 1)),
     "blue × 0.7": lambda rgb: with_gains(rgb, (1, 1, 0.7)),
+    "Adobe RGB, tagged": lambda rgb: in_srgb(Image.fromarray(in_adobe_rgb(rgb)), adobe_rgb()),
+}
+COLOURS = {
+    "Adobe RGB, without its tag": in_adobe_rgb,
+    "shaded, striped frame": in_shaded_frame,
+    "red × 0.7": lambda rgb: with_gains(rgb, (0.7, 1, 1)),
     "gamma 0.6": lambda rgb: with_gamma(rgb, 0.6),
     "gamma 1.6": lambda rgb: with_gamma(rgb, 1.6),
     "half saturation": lambda rgb: to_bytes((rgb + rgb.mean(axis=-1, keepdims=True, dtype=np.float32)) / 2),
