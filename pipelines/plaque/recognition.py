@@ -1,7 +1,7 @@
 """Runs the network on a photo: what kind of picture it is, and where its teeth and gums are."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 import cv2
@@ -11,10 +11,12 @@ from safetensors.torch import load_file
 
 from pipelines.plaque.arrays import Bytes, Floats, Mask, Size, resize, resize_labels, shrink, size_of
 from pipelines.plaque.frames import find_picture, window_of, without_frame
-from pipelines.plaque.network.model import WEIGHTS_PATH, Map, MouthNet, Scene
+from pipelines.plaque.network.model import STRIDE_PX, WEIGHTS_PATH, Map, MouthNet, Scene
+from pipelines.plaque.network.standard_look import standardise
 
 _WORKING_AREA_PX = 640 * 360
-_NETWORK_AREA_PX = 224 * 150
+_NETWORK_AREA_PX = 288 * 180
+_MOST_ELONGATED = 6  # a narrower picture is squeezed
 _ABSENT = -10.0  # a logit
 _MIRRORS = ((), (2,), (3,), (2, 3))
 
@@ -43,16 +45,9 @@ def recognise(rgb: Bytes) -> Recognition:
     return Recognition(working, tooth, core, plaque, gum, dict(zip(Scene, scene, strict=True)), picture)
 
 
-def with_red_gain(recognition: Recognition, gain: float) -> Recognition:
-    """Maps plaque again with the photo's red scaled, since the network sees more of it in a redder photo."""
-    gains = np.diag((gain, 1, 1)) / max(gain, 1)  # so that no channel clips
-    maps, _ = _map_picture(np.asarray(cv2.transform(recognition.rgb, gains)), recognition.picture)
-    return replace(recognition, plaque=maps[Map.PLAQUE])
-
-
 def _map_picture(rgb: Bytes, picture: Mask) -> tuple[Floats, list[float]]:
     window, view = window_of(picture), without_frame(rgb, picture)
-    maps, scene = _predict(resize(view, _size_with_area(view, _NETWORK_AREA_PX, multiple_px=32)))
+    maps, scene = _predict(resize(view, _size_with_area(view, _NETWORK_AREA_PX, STRIDE_PX)))
     placed = np.full((len(Map), *picture.shape), _ABSENT, np.float32)
     for channel in Map:
         np.copyto(placed[channel][window], resize(maps[channel], size_of(view)), where=picture[window])
@@ -65,16 +60,18 @@ def model_name() -> str:
 
 
 def _size_with_area(rgb: Bytes, area_px: int, multiple_px: int) -> Size:
-    columns, rows = size_of(rgb)
-    scale = (area_px / (columns * rows)) ** 0.5 / multiple_px
-    return multiple_px * round(columns * scale), multiple_px * round(rows * scale)
+    aspect = min(max(rgb.shape[1] / rgb.shape[0], 1 / _MOST_ELONGATED), _MOST_ELONGATED)
+    columns, rows = (
+        multiple_px * round((area_px * each) ** 0.5 / multiple_px) for each in (aspect, 1 / aspect)
+    )
+    return columns, rows
 
 
 @cache
 def _network() -> MouthNet:
     network = MouthNet()
     network.load_state_dict(load_file(WEIGHTS_PATH))
-    return network.eval()
+    return network.eval().to(memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
 
 
 @torch.inference_mode()
@@ -84,9 +81,12 @@ def _predict(rgb: Bytes) -> tuple[Floats, list[float]]:
     So neither mirroring a photo nor turning it by 90° changes the answer.
     """
     upright = rgb.shape[0] > rgb.shape[1]
-    photo = torch.from_numpy(cv2.transpose(rgb) if upright else rgb).permute(2, 0, 1)[None].float()
+    standard, look = map(torch.from_numpy, standardise(np.asarray(cv2.transpose(rgb)) if upright else rgb))
+    photo = standard.permute(2, 0, 1)[None]
     mirrored = torch.cat([photo.flip(axes) for axes in _MIRRORS])
-    maps, scenes = _network()(mirrored.contiguous(memory_format=torch.channels_last))
+    maps, scenes = _network()(
+        mirrored.contiguous(memory_format=torch.channels_last), look.expand(len(_MIRRORS), -1)
+    )
     mean = torch.cat([maps[[index]].flip(axes) for index, axes in enumerate(_MIRRORS)]).mean(dim=0)
     return np.ascontiguousarray((mean.mT if upright else mean).numpy()), scenes.mean(dim=0).softmax(
         0

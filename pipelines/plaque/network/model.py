@@ -1,4 +1,4 @@
-"""A small U-Net with a second head that names the kind of picture."""
+"""A U-Net on the first three stages of ResNet-18, with a second head that names the kind of picture."""
 
 from enum import IntEnum
 from itertools import pairwise
@@ -8,8 +8,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from pipelines.plaque.network.standard_look import LOOK_VALUES
+
 WEIGHTS_PATH = Path(__file__).with_name("weights.safetensors")
-_WIDTHS = (16, 32, 48, 64, 64)
+STRIDE_PX = 32
+_ENCODER_WIDTHS = (16, 64, 128, 256, 96)  # at a half of the picture's size, a quarter, and so on
+_DECODER_WIDTHS = (16, 40, 64, 96, 96)
 
 
 class Map(IntEnum):
@@ -33,33 +37,68 @@ def _convolution(channels_in: int, channels_out: int, stride: int = 1) -> nn.Seq
     return nn.Sequential(convolution, nn.BatchNorm2d(channels_out), nn.ReLU(inplace=True))
 
 
+class _Residual(nn.Module):
+    def __init__(self, channels_in: int, channels_out: int) -> None:
+        super().__init__()
+        stride = channels_out // channels_in
+        self.conv1 = nn.Conv2d(channels_in, channels_out, 3, stride, padding=1, bias=False)
+        self.bn1 = nn.BatchNorm2d(channels_out)
+        self.conv2 = nn.Conv2d(channels_out, channels_out, 3, padding=1, bias=False)
+        self.bn2 = nn.BatchNorm2d(channels_out)
+        self.downsample = nn.Sequential()
+        if stride > 1:
+            self.downsample.append(nn.Conv2d(channels_in, channels_out, 1, stride, bias=False))
+            self.downsample.append(nn.BatchNorm2d(channels_out))
+
+    def forward(self, features: Tensor) -> Tensor:
+        change = self.bn2(self.conv2(self.bn1(self.conv1(features)).relu_()))
+        return functional.relu(change + self.downsample(features), inplace=True)
+
+
+class Encoder(nn.Module):
+    """Its parts have the names that they have in the published weights."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.conv1 = nn.Conv2d(3, 64, 7, 2, padding=3, bias=False)
+        self.bn1 = nn.BatchNorm2d(64)
+        self.layer1 = nn.Sequential(_Residual(64, 64), _Residual(64, 64))
+        self.layer2 = nn.Sequential(_Residual(64, 128), _Residual(128, 128))
+        self.layer3 = nn.Sequential(_Residual(128, 256), _Residual(256, 256))
+
+    def forward(self, photos: Tensor) -> list[Tensor]:
+        quarter = self.layer1(functional.max_pool2d(self.bn1(self.conv1(photos)), 3, 2, padding=1).relu_())
+        eighth = self.layer2(quarter)
+        return [quarter, eighth, self.layer3(eighth)]
+
+
 class MouthNet(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.down = nn.ModuleList(
-            nn.Sequential(_convolution(before, width, stride=2), _convolution(width, width))
-            for before, width in pairwise((3, *_WIDTHS))
+        deepest = _DECODER_WIDTHS[-1]
+        self.colours = _convolution(3, _ENCODER_WIDTHS[0], stride=2)
+        self.encoder = Encoder()
+        self.across = nn.ModuleList(
+            nn.Conv2d(wide, narrow, 1)
+            for wide, narrow in zip(_ENCODER_WIDTHS[:-1], _DECODER_WIDTHS, strict=False)
         )
-        self.narrow = nn.ModuleList(nn.Conv2d(deep, width, 1) for deep, width in pairwise(_WIDTHS[::-1]))
-        self.up = nn.ModuleList(_convolution(width, width) for width in _WIDTHS[-2::-1])
-        self.context = nn.Sequential(nn.Linear(sum(_WIDTHS), _WIDTHS[-1]), nn.ReLU())
-        self.maps = nn.Conv2d(_WIDTHS[0], 4 * len(Map), 3, padding=1)
-        self.scene = nn.Linear(_WIDTHS[-1], len(Scene))
+        self.deepest = nn.Sequential(_convolution(deepest, deepest, stride=2), _convolution(deepest, deepest))
+        self.context = nn.Sequential(nn.Linear(sum(_ENCODER_WIDTHS) + LOOK_VALUES, deepest), nn.ReLU())
+        self.narrow = nn.ModuleList(nn.Conv2d(deep, width, 1) for width, deep in pairwise(_DECODER_WIDTHS))
+        self.up = nn.ModuleList(_convolution(width, width) for width in _DECODER_WIDTHS[:-1])
+        self.maps = nn.Conv2d(_DECODER_WIDTHS[0], 4 * len(Map), 3, padding=1)
+        self.scene = nn.Linear(deepest, len(Scene))
 
-    def forward(self, photos: Tensor) -> tuple[Tensor, Tensor]:
-        """(photos, 3, rows, columns), on any scale, to logits for each `Map` and each `Scene`.
-
-        Rows and columns are multiples of 32.
-        """
-        brightest = functional.avg_pool2d(photos, 8).amax(dim=(1, 2, 3), keepdim=True)
-        features = 2 * photos / brightest.clamp(min=1e-3) - 1
-        levels = []
-        for down in self.down:
-            features = down(features)
-            levels.append(features)
+    def forward(self, photos: Tensor, looks: Tensor) -> tuple[Tensor, Tensor]:
+        """What `standardise` gives, as (photos, 3, rows, columns) and (photos, LOOK_VALUES), to logits for
+        each `Map` and each `Scene`. Rows and columns are multiples of STRIDE_PX."""
+        levels = [self.colours(photos), *self.encoder(photos)]
+        skips = [across(level) for across, level in zip(self.across, levels, strict=True)]
+        features = self.deepest(skips[-1])
         # What counts as red depends on the whole photo, so every position gets its summary.
-        context = self.context(torch.cat([level.mean(dim=(2, 3)) for level in levels], dim=1))
+        summaries = [level.mean(dim=(2, 3)) for level in (*levels, features)]
+        context = self.context(torch.cat([*summaries, looks], dim=1))
         features = features + context[..., None, None]
-        for narrow, up, level in zip(self.narrow, self.up, levels[-2::-1], strict=True):
-            features = up(functional.interpolate(narrow(features), scale_factor=2.0) + level)
+        for narrow, up, skip in reversed(list(zip(self.narrow, self.up, skips, strict=True))):
+            features = up(functional.interpolate(narrow(features), scale_factor=2.0) + skip)
         return functional.pixel_shuffle(self.maps(features), 2), self.scene(context)

@@ -6,12 +6,12 @@ import numpy as np
 
 from pipelines.images import Photo
 from pipelines.plaque.arrays import Bytes, Mask, Size, percent_of, to_labels
-from pipelines.plaque.simulator.anatomy import draw_anatomy
+from pipelines.plaque.simulator.anatomy import Anatomy, draw_anatomy
 from pipelines.plaque.simulator.deposit import grow_deposit
 from pipelines.plaque.simulator.dice import Dice
 from pipelines.plaque.simulator.optics import photograph
 from pipelines.plaque.simulator.palette import Camera, mix_palette
-from pipelines.plaque.simulator.render import paint_mouth
+from pipelines.plaque.simulator.render import Relief, paint_mouth
 
 
 @dataclass(frozen=True)
@@ -48,12 +48,22 @@ def simulate_photo(
     coverage_percent = usual_percent if coverage_percent is None else coverage_percent
     calculus_share = min(coverage_percent / 10, 1) * dice.between(0, 1)
     anatomy = draw_anatomy(dice, size_px, calculus_share, wide=camera == "white-light" and dice.oddity(0.6))
+    return photograph_mouth(dice, anatomy, camera, coverage_percent, crowned_share)
+
+
+def photograph_mouth(
+    dice: Dice,
+    anatomy: Anatomy,
+    camera: Camera,
+    coverage_percent: float,
+    crowned_share: float,
+    relief: Relief | None = None,
+) -> SimulatedPhoto:
     crowns = (dice.rng.random(256) < crowned_share)[anatomy.teeth] & (anatomy.teeth > 0)
     tooth = (anatomy.teeth > 0) & ~crowns & ~anatomy.wire
     plaque, thickness = grow_deposit(dice, anatomy, tooth, coverage_percent)
     palette = mix_palette(dice, camera)
-    rgb = photograph(
-        dice, paint_mouth(dice, anatomy, palette, thickness, crowns), fluorescent=palette.fluorescent
-    )
+    light = paint_mouth(dice, anatomy, palette, thickness, crowns, relief)
+    rgb = photograph(dice, light, fluorescent=palette.fluorescent)
     teeth = np.multiply(anatomy.teeth, ~crowns, dtype=np.uint8)
     return SimulatedPhoto(Photo(rgb), to_labels(tooth, plaque), teeth, anatomy.gum)

@@ -21,6 +21,8 @@ def grow_deposit(dice: Dice, anatomy: Anatomy, tooth: Mask, coverage_percent: fl
         + dice.scale(0.05, 0.4) * dice.clouds(size_px, width_px * dice.between(0.5, 1.5))
         + dice.scale(0.01, 0.12) * dice.clouds(size_px, width_px * dice.between(0.08, 0.3))
     )
+    if dice.oddity(0.2):  # a brush can miss a whole tooth
+        shelter += shelter[tooth].std() * dice.scale(0.5, 5) * dice.rng.standard_normal(256)[anatomy.teeth]
     shelter = shelter / (shelter[tooth].std() + 1e-6) + 2 * blur(anatomy.calculus, 0.03 * width_px)
     depth = shelter - np.percentile(shelter[tooth], 100 - coverage_percent)
     plaque = tooth & (depth >= 0)

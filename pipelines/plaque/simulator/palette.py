@@ -28,9 +28,12 @@ def mix_palette(dice: Dice, camera: Camera) -> Palette:
         return _white_light(dice)
     if camera == "green":
         enamel = _colour(max(dice.between(-0.1, 0.65), 0), 1, max(dice.between(-0.25, 0.5), 0))
+        if dice.oddity(0.15):
+            enamel[0] = dice.between(0.5, 0.95)
         gum = dice.scale(0.04, 0.4) * _colour(dice.between(0.5, 1.2), dice.between(0.4, 1), enamel[2])
         red = max(dice.between(0.4, 1.2), gum[0] + 0.25)
         plaque = red * _colour(1, dice.between(0.15, 0.7), 0.3 * enamel[2])
+        plaque[1] /= max(enamel[0] / 0.6, 1) ** 2  # or it would be the colour of yellowish enamel
         glint = enamel * dice.between(0.4, 1.1)
     else:
         blue = dice.between(0.68, 0.98) if camera == "pale" else dice.between(0.9, 1.25)
@@ -41,6 +44,10 @@ def mix_palette(dice: Dice, camera: Camera) -> Palette:
         red = max(dice.between(0.75, 1.35), gum[0] + 0.25)
         plaque = _colour(red, dice.between(0.05, 0.5), dice.between(0.1, 0.45))
         glint = _colour(dice.between(0.5, 1), dice.between(0.3, 0.8), 1.4)
+        if dice.oddity(0.4):  # a camera that shows the gum well
+            gum = dice.between(0.5, 0.78) * _colour(
+                cast, green := dice.between(0.4, 0.7), green * blue * 1.05
+            )
     lip = (
         gum
         * dice.between(0.7, 1.3)

@@ -1,5 +1,7 @@
 """Puts the teeth, the soft tissue, a wire and the glints together."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
@@ -11,24 +13,52 @@ from pipelines.plaque.simulator.teeth import paint_teeth
 from pipelines.plaque.simulator.tissue import paint_tissue
 
 
-def paint_mouth(dice: Dice, anatomy: Anatomy, palette: Palette, thickness: Floats, crowns: Mask) -> Floats:
+@dataclass(frozen=True)
+class Relief:
+    """The detail of a real mouth, to lay over drawn colours."""
+
+    shading: Floats  # (rows, columns, 3): factors about 1
+    tooth: Floats  # an opacity, which follows the real edges
+    glints: Floats  # an opacity
+
+
+def paint_mouth(
+    dice: Dice, anatomy: Anatomy, palette: Palette, thickness: Floats, crowns: Mask, relief: Relief | None
+) -> Floats:
     """The light that leaves the mouth: (rows, columns, 3), where enamel's green is about 1."""
-    clean, coated = paint_teeth(dice, anatomy, palette, thickness, crowns)
+    clean, coated = paint_teeth(
+        dice, anatomy, palette, thickness, crowns, shaded=not relief or dice.oddity(0.25)
+    )
     tissue = paint_tissue(dice, anatomy, palette)
+    edges = relief.tooth if relief else None
     if dice.oddity(0.35):  # plaque ends at the gum, so the enamel beneath the gum makes a clean halo
-        light = _set_in_gum(dice, anatomy, palette, clean, tissue, np.zeros_like(thickness))
+        light = _set_in_gum(dice, anatomy, palette, clean, tissue, np.zeros_like(thickness), edges)
         light = blend(light, coated, (5 * thickness).clip(0, 1))
     else:
-        light = _set_in_gum(dice, anatomy, palette, coated, tissue, thickness)
+        light = _set_in_gum(dice, anatomy, palette, coated, tissue, thickness, edges)
+    if relief:
+        light = light * relief.shading
     if anatomy.wire.any():
         light = _add_wire(dice, anatomy, palette, light)
-    if palette.fluorescent and dice.oddity(0.15):  # a filter that blocks all of the lamp's light
+    if palette.fluorescent and dice.oddity(0.3):
+        light = light + _room_light(dice, anatomy, palette)
+    if palette.fluorescent and dice.oddity(0.2):  # a filter that blocks all of the lamp's light
         return light
+    if relief and (not palette.fluorescent or dice.oddity(0.8)):
+        light = blend(light, palette.glint, relief.glints)
+        if dice.oddity(0.6):
+            return light
     return blend(light, palette.glint, _glints(dice, anatomy, most=40 if palette.fluorescent else 160))
 
 
 def _set_in_gum(
-    dice: Dice, anatomy: Anatomy, palette: Palette, teeth: Floats, tissue: Floats, thickness: Floats
+    dice: Dice,
+    anatomy: Anatomy,
+    palette: Palette,
+    teeth: Floats,
+    tissue: Floats,
+    thickness: Floats,
+    edges: Floats | None,
 ) -> Floats:
     width_px, present = anatomy.tooth_width_px, (anatomy.teeth > 0)[..., None]
     if palette.fluorescent:  # blood absorbs green, so light that spreads into the gum turns redder
@@ -42,9 +72,21 @@ def _set_in_gum(
     sharp, soft = (
         blur(present[..., 0], dice.scale(*range_) * width_px) for range_ in ((0.004, 0.025), (0.015, 0.09))
     )
+    if edges is not None:
+        sharp, soft = edges, soft if dice.oddity(0.4) else edges
     at_gum = (3 * blur(anatomy.gum, 0.06 * width_px)).clip(0, 1)
     bare = (1 - 3 * blur(thickness, 0.05 * width_px)).clip(0)
     return blend(tissue, np.where(present, teeth, spread), sharp + (soft - sharp) * at_gum * bare)
+
+
+def _room_light(dice: Dice, anatomy: Anatomy, palette: Palette) -> Floats:
+    """It is warm behind any filter, and turns teeth yellowish wherever their own glow is dim."""
+    size_px = size_of(anatomy.teeth)
+    colour = np.array([1, dice.between(0.3, 0.9), dice.between(0.2, 0.7) * palette.enamel[2]], np.float32)
+    reach = (1 + dice.between(0, 0.6) * dice.clouds(size_px, size_px[0] / dice.between(1, 3))).clip(0)
+    reflected = 1 - dice.between(0, 0.6) * blur(anatomy.teeth == 0, 1)
+    most = 0.4 if palette.enamel[2] < 0.55 else 0.2
+    return np.asarray(dice.between(0, most) * (reach * reflected)[..., None] * colour, np.float32)
 
 
 def _add_wire(dice: Dice, anatomy: Anatomy, palette: Palette, light: Floats) -> Floats:

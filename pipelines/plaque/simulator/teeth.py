@@ -9,7 +9,7 @@ from pipelines.plaque.simulator.palette import Palette
 
 
 def paint_teeth(
-    dice: Dice, anatomy: Anatomy, palette: Palette, thickness: Floats, crowns: Mask
+    dice: Dice, anatomy: Anatomy, palette: Palette, thickness: Floats, crowns: Mask, *, shaded: bool
 ) -> tuple[Floats, Floats]:
     """Their colour without the plaque, and with it."""
     enamel = _enamel(dice, anatomy, palette)
@@ -19,7 +19,7 @@ def paint_teeth(
     if crowns.any():
         artificial = _crowns(dice, anatomy, palette)
         enamel, coated = blend(enamel, artificial, crowns), blend(coated, artificial, crowns)
-    shade = _shade(dice, anatomy, palette)[..., None]
+    shade = _shade(dice, anatomy, palette)[..., None] if shaded else np.float32(1)
     return enamel * shade, coated * shade
 
 
@@ -28,6 +28,10 @@ def _enamel(dice: Dice, anatomy: Anatomy, palette: Palette) -> Floats:
     enamel = np.tile(palette.enamel, (*anatomy.teeth.shape, 1))
     enamel[..., 0] += dice.between(0, 0.055) * dice.clouds(size_px, 1.5 * width_px)
     enamel[..., 2] *= 1 + dice.between(-0.1, 0.2) * (anatomy.along - 0.5)
+    if dice.oddity(0.35):  # thin enamel and bare root are darker and yellower
+        neck = (dice.between(0.1, 0.7) - anatomy.along + 0.15 * dice.clouds(size_px, 0.6 * width_px)) * 4
+        tan = np.array([0.9, dice.between(0.8, 0.88), dice.between(0.6, 0.8)], np.float32)
+        enamel = blend(enamel, enamel * tan, neck.clip(0, 1) * dice.between(0.3, 1))
     if dice.oddity(0.3):  # brown stain: redder than enamel too, but by being darker
         specks = dice.between(0.2, 1) * dice.clouds(size_px, dice.scale(0.02, 0.1) * width_px)
         stain = (specks + dice.clouds(size_px, 0.5 * width_px) - dice.between(-0.3, 1.5)).clip(0, 1)

@@ -1,100 +1,85 @@
-"""Rebuilds the shipped weights from simulated photos: `python -m pipelines.plaque.network.training`."""
+"""Trains the network."""
 
+from collections import deque
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
-import cv2
 import numpy as np
 import torch
 from rich.progress import track
-from safetensors.torch import save
+from safetensors.torch import load_file, save
 from torch import Tensor
 from torch.nn import functional
 
-from pipelines.plaque.arrays import Bytes, Label, distance_to, seams
-from pipelines.plaque.network.model import WEIGHTS_PATH, Map, MouthNet, Scene
-from pipelines.plaque.simulator import SimulatedPhoto, simulate_photo
-from pipelines.plaque.simulator.others import simulate_other_picture
-from pipelines.plaque.simulator.palette import Camera
+from pipelines.plaque.arrays import Size
+from pipelines.plaque.network.model import Map, MouthNet
+from pipelines.plaque.network.standard_look import standardise
+from pipelines.plaque.simulator.dice import Dice
+from pipelines.plaque.training.examples import UNSCORED, Example, make_example
+from pipelines.plaque.training.mouths import Mouth
+from pipelines.plaque.training.variation import vary
 
-_SIZE_PX = (192, 128)
-_BATCH = 16
-_UNSCORED = 2  # in a target map, beside 0 and 1
-_CAMERA_SHARES: dict[Camera, float] = {"pale": 0.5, "green": 0.26, "neutral": 0.11, "white-light": 0.13}
-_FIRST_SEED = 1_000_000  # tests and benchmarks use lower ones
+STEPS = 16_000
+_SIZE_PX: Size = (256, 160)
+_BATCH = 12
+_NEW_PER_STEP = 3  # an example costs half as much to make as to learn from, so each is shown about 4 times
+_KEPT_EXAMPLES = 6_000
+_STEPS_PER_CHECKPOINT = 500
 
 
-def train(path: Path = WEIGHTS_PATH, *, photos: int = 16_000, steps: int = 17_000, seed: int = 0) -> None:
+def train(mouths: Sequence[Mouth], encoder: Path, out: Path, steps: int = STEPS, seed: int = 0) -> None:
+    """`encoder` holds the weights of ResNet-18. A run that was broken off goes on from its checkpoint."""
     torch.manual_seed(seed)
-    rng = np.random.default_rng(seed)
-    examples = [_example(rng) for _ in track(range(photos), "Simulating")]
-    network = MouthNet().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 6e-3, total_steps=steps, pct_start=0.1)
-    for _ in track(range(steps), "Training"):
-        batch = [_augment(rng, *examples[index]) for index in rng.integers(photos, size=_BATCH)]
-        pictures, targets, scenes = (torch.from_numpy(np.stack(part)) for part in zip(*batch, strict=True))
+    network = _pretrained(encoder)
+    ours = [each for name, each in network.named_parameters() if not name.startswith("encoder.")]
+    theirs = [each for each in network.encoder.parameters() if each.requires_grad]
+    optimiser = torch.optim.AdamW([{"params": ours}, {"params": theirs}], weight_decay=0.05, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, [3e-3, 1e-3], total_steps=steps, pct_start=0.08)
+    checkpoint = out.with_suffix(".checkpoint")
+    parts: list[Any] = [network, optimiser, schedule]
+    if checkpoint.exists():
+        for part, state in zip(parts, torch.load(checkpoint), strict=True):
+            part.load_state_dict(state)
+    batches = _batches(np.random.default_rng([seed, schedule.last_epoch]), mouths)
+    for step in track(range(schedule.last_epoch + 1, steps + 1), "Training"):
+        photos, looks, targets, scenes = next(batches)
         with torch.autocast("cpu", torch.bfloat16):
-            maps, scene_logits = network(pictures.permute(0, 3, 1, 2).float())
+            maps, scene_logits = network(photos.permute(0, 3, 1, 2), looks)
         loss = _map_loss(maps.float(), targets.permute(0, 3, 1, 2))
-        loss += 0.2 * functional.cross_entropy(scene_logits.float(), scenes, label_smoothing=0.02)
+        loss += 0.3 * functional.cross_entropy(scene_logits.float(), scenes, label_smoothing=0.01)
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
         schedule.step()
-    path.write_bytes(save({name: value.half().contiguous() for name, value in network.state_dict().items()}))
+        if step % _STEPS_PER_CHECKPOINT == 0:
+            torch.save([part.state_dict() for part in parts], checkpoint)
+    out.write_bytes(save({name: value.half().contiguous() for name, value in network.state_dict().items()}))
+    checkpoint.unlink(missing_ok=True)
 
 
-def _example(rng: np.random.Generator) -> tuple[Bytes, Bytes, Scene]:
-    seed = _FIRST_SEED + int(rng.integers(2**31))
-    if rng.random() < 0.1:
-        targets = np.full((*_SIZE_PX[::-1], len(Map)), _UNSCORED, np.uint8)
-        targets[..., Map.TOOTH] = 0
-        return simulate_other_picture(seed, _SIZE_PX), targets, Scene.OTHER
-    camera: Camera = rng.choice(np.array(list(_CAMERA_SHARES)), p=list(_CAMERA_SHARES.values()))
-    coverages = [0, rng.uniform(0, 15), rng.uniform(0, 50), min(rng.uniform(40, 110), 100)]
-    simulated = simulate_photo(
-        seed,
-        coverage_percent=rng.choice(coverages, p=[0.18, 0.32, 0.28, 0.22]),
-        size_px=_SIZE_PX,
-        camera=camera,
-        crowned_share=rng.choice([0, 0.3, 1], p=[0.87, 0.07, 0.06]) * (camera != "white-light"),
-        varied=True,
-    )
-    scene = Scene.WHITE_LIGHT if camera == "white-light" else Scene.FLUORESCENCE
-    return simulated.photo.rgb, _targets(simulated, scene), scene
+def _pretrained(encoder: Path) -> MouthNet:
+    network, published = MouthNet(), load_file(encoder)
+    network.encoder.load_state_dict({name: published[name] for name in network.encoder.state_dict()})
+    # The first stage finds edges and colours as well as it ever will, and is the dearest to train.
+    for part in (network.encoder.conv1, network.encoder.bn1, network.encoder.layer1):
+        part.requires_grad_(False).eval()
+    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
 
 
-def _targets(simulated: SimulatedPhoto, scene: Scene) -> Bytes:
-    tooth = simulated.labels > 0
-    inward_px = distance_to(seams(simulated.teeth))
-    margin_px = max(0.15 * inward_px[tooth].max(initial=0), 1)
-    beside = ~tooth & (inward_px < 4 * margin_px)
-    scored = tooth & (scene == Scene.FLUORESCENCE)
-    maps = {
-        Map.TOOTH: tooth,
-        Map.CORE: (simulated.teeth > 0) & (inward_px >= margin_px),
-        Map.PLAQUE: np.where(scored, simulated.labels == Label.PLAQUE, _UNSCORED),
-        Map.GUM: np.where(beside, simulated.gum, _UNSCORED),
-    }
-    return np.stack([maps[channel] for channel in Map], axis=-1).astype(np.uint8)
-
-
-def _augment(rng: np.random.Generator, rgb: Bytes, targets: Bytes, scene: Scene) -> tuple[Bytes, Bytes, int]:
-    """Mirror, and change the white balance and the tone curve."""
-    levels = np.linspace(0, 1, 256)[:, None, None] ** np.exp(rng.normal(0, 0.12))
-    curves = (255 * levels * np.exp(rng.normal(0, 0.025, 3))).clip(0, 255).astype(np.uint8)
-    rgb = np.asarray(cv2.LUT(rgb, curves))
-    for axis in np.flatnonzero(rng.random(2) < 0.5).tolist():
-        rgb, targets = np.asarray(cv2.flip(rgb, axis)), np.asarray(cv2.flip(targets, axis))
-    return rgb, targets, int(scene)
+def _batches(rng: np.random.Generator, mouths: Sequence[Mouth]) -> Iterator[list[Tensor]]:
+    kept: deque[Example] = deque(maxlen=_KEPT_EXAMPLES)
+    dice = Dice(int(rng.integers(2**31)), varied=True)
+    while True:
+        kept.extend(make_example(rng, mouths, _SIZE_PX) for _ in range(_NEW_PER_STEP))
+        shown = [vary(dice, kept[index]) for index in rng.integers(len(kept), size=_BATCH)]
+        rows = [(*standardise(each.rgb), each.targets, int(each.scene)) for each in shown]
+        yield [torch.from_numpy(np.stack(column)) for column in zip(*rows, strict=True)]
 
 
 def _map_loss(maps: Tensor, targets: Tensor) -> Tensor:
+    weights = (targets != UNSCORED).float()
     # The thin strip between two cores is all that parts touching teeth, so it weighs more.
-    weights = (targets != _UNSCORED).float()
     weights[:, Map.CORE] += 2 * (targets[:, Map.TOOTH] > targets[:, Map.CORE])
+    weights[:, Map.PLAQUE] *= 3  # it is scored on few pixels
     return len(Map) * functional.binary_cross_entropy_with_logits(maps, (targets == 1).float(), weights)
-
-
-if __name__ == "__main__":
-    train()
