@@ -4,7 +4,8 @@ PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint const
 # Without the policy, torch's idle threads spin on the other process's core.
 PYTEST := env OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --numprocesses 2 --dist loadfile
 BENCHMARKS ?= periodontal_accuracy periodontal_ablation periodontal_fine_tuning periodontal_speed \
-	plaque_accuracy plaque_speed node_speed outputs_speed review_speed export_speed fault_run endurance
+	plaque_accuracy plaque_outlines plaque_ablation plaque_speed \
+	node_speed outputs_speed review_speed export_speed fault_run endurance
 
 .PHONY: demo install test test-full bench
 

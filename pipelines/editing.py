@@ -21,7 +21,7 @@ class Preview:
 
 
 class Editor(Protocol):
-    """Made by a pipeline's `open_editor(image, settings, context)`, which raises EditError if there is
+    """Made by a pipeline's `open_editor(image, settings, context)`, which may raise EditError if there is
     nothing to correct. `edits` are the pipeline's `edits.Edits`: all of them, each time."""
 
     def preview(self, edits: Any) -> Preview: ...

@@ -97,6 +97,13 @@ class Skip:
     reason: str  # one plain sentence, with what to do about it
 
 
+# The reason of a skip that a person can settle. Programs know no status for it.
+UNSURE_LIGHT = (
+    "It is unsure whether this photo shows fluorescence or white light; say which in the worklist,"
+    " or name the plaque pipeline in its camera's profile."
+)
+
+
 class Headlined:
     """Whatever holds measurements takes its status from the first."""
 

@@ -1,7 +1,7 @@
 """What a pipeline is given: decoded pixels, and their spacing where it is known."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +32,7 @@ class Photo:
 
 
 Image = Volume | Photo
+Light = Literal["fluorescence", "white"]
 
 
 @dataclass(frozen=True)
@@ -41,3 +42,5 @@ class Context:
     declared: bool = False  # a profile names this pipeline, so it need not recognise the modality
     animal: bool = False
     tooth: str | None = None  # the one tooth that the source names, as people read it: "FDI 11"
+    tooth_at_px: tuple[int, int] | None = None  # (x, y) on that tooth, in a photo
+    light: Light | None = None  # that the header names

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from pipelines.editing import EditError
+from pipelines.images import Context
 from pipelines.plaque.arrays import Bytes, Label, Mask, Pixel, Size, patch_at, size_of, with_value
-from pipelines.plaque.dentition import Dentition
-from pipelines.plaque.edits import Flip, Merge, Number, Point, Split, Step
+from pipelines.plaque.dentition import Dentition, find_dentition
+from pipelines.plaque.edits import Brush, Flip, Merge, Number, Point, Split, Step
 from pipelines.plaque.segmentation import Segmentation
 
 _CERTAIN = 3.0  # a score
@@ -40,8 +42,8 @@ class Draft:
 
     def after(self, step: Step) -> "Draft":
         match step:
-            case Flip():
-                region = self.region_of(step)
+            case Flip() | Brush():
+                region = self.region_of(step) if isinstance(step, Flip) else self._swept_by(step)
                 labels = with_value(self.labels, region, Label[step.to.upper()])
                 return replace(self, labels=labels, flipped=self.flipped | region)
             case Merge():
@@ -59,13 +61,28 @@ class Draft:
         alike = self.labels == self.labels[pixel]
         return patch_at(alike if flip.whole_patch else alike & (superpixels == superpixels[pixel]), pixel)
 
+    def _swept_by(self, brush: Brush) -> Mask:
+        scale = np.divide(size_of(self.labels), self.source_size_px)
+        points_px = np.floor(np.multiply((brush.line_px[0], *brush.line_px), scale)).astype(np.int32)
+        width_px = np.clip(round(2 * brush.radius_px * scale.mean()), 1, 2 * sum(self.labels.shape))
+        canvas = np.zeros_like(self.labels)
+        cv2.polylines(canvas, [points_px], isClosed=False, color=1, thickness=int(width_px))
+        return np.asarray(canvas.view(bool) & (self.tooth if brush.teeth_only else True))
+
     def _pixel(self, point_px: Point) -> Pixel:
-        (x, y), (columns, rows) = point_px, self.source_size_px
-        if not (0 <= x < columns and 0 <= y < rows):
-            raise EditError(f"The point ({x:g}, {y:g}) is outside the photo; choose one inside it.")
-        return int(y * self.labels.shape[0] // rows), int(x * self.labels.shape[1] // columns)
+        return _working_pixel(point_px, self.source_size_px, self.labels)
 
 
-def first_draft(segmentation: Segmentation, dentition: Dentition, source_size_px: Size) -> Draft:
+def _working_pixel(point_px: Point, source_size_px: Size, labels: Bytes) -> Pixel:
+    (x, y), (columns, rows) = point_px, source_size_px
+    if not (0 <= x < columns and 0 <= y < rows):
+        raise EditError(f"The point ({x:g}, {y:g}) is outside the photo; choose one inside it.")
+    return int(y * labels.shape[0] // rows), int(x * labels.shape[1] // columns)
+
+
+def first_draft(segmentation: Segmentation, source_size_px: Size, context: Context) -> Draft:
     labels = segmentation.labels()
+    point_px = context.tooth_at_px if context.tooth else None
+    named_at = point_px and _working_pixel(point_px, source_size_px, labels)
+    dentition = find_dentition(segmentation.recognition, labels > 0, context.tooth, named_at)
     return Draft(segmentation, labels, np.zeros(labels.shape, bool), dentition, source_size_px)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pipelines.plaque.aim import aim_at_middle
 from pipelines.plaque.arrays import Bytes, Label, Mask, centre_of, distance_to, percent_of, seams
 from pipelines.plaque.correction import Draft
 from pipelines.plaque.frames import edge_of
@@ -22,8 +23,14 @@ class ToothCoverage:
     bqi: float
     centre_px: tuple[float, float]  # (x, y)
     whole: bool  # not cut by the photo's edge
-    central: bool
+    central: bool  # the photo is aimed at it
     number: Tooth | None  # a reviewer's
+    named: str | None  # the source's number, if it is this tooth's
+    off_centre: bool  # it has the source's number, and does not come near the picture's middle
+
+    @property
+    def name(self) -> str | None:
+        return str(self.number) if self.number else self.named
 
 
 @dataclass(frozen=True)
@@ -39,7 +46,7 @@ class Coverage:
 
 def measure_coverage(draft: Draft) -> Coverage:
     tooth, plaque, dentition = draft.tooth, draft.labels == int(Label.PLAQUE), draft.dentition
-    edge = edge_of(dentition.picture)
+    edge, middle = edge_of(dentition.picture), aim_at_middle(dentition.picture)
     teeth = tuple(
         ToothCoverage(
             key=dentition.identities[each].key,
@@ -50,6 +57,8 @@ def measure_coverage(draft: Draft) -> Coverage:
             whole=not (mask & edge).any(),
             central=each == dentition.central,
             number=dentition.identities[each].number,
+            named=(named := dentition.named if each == dentition.central else None),
+            off_centre=named is not None and middle.px_to(mask) > middle.error_px,
         )
         for position, (each, mask) in enumerate(dentition.masks(tooth).items(), 1)
     )

@@ -8,13 +8,13 @@ import cv2
 import numpy as np
 
 from pipelines.editing import EditError
-from pipelines.plaque.arrays import Bytes, Doubles, Mask, Pixel, centre_of, distance_to, patch_at, with_value
-from pipelines.plaque.frames import edge_of, window_of
+from pipelines.plaque.aim import Aim, aim_at_middle
+from pipelines.plaque.arrays import Bytes, Doubles, Mask, Pixel, centre_of, patch_at, with_value
+from pipelines.plaque.frames import edge_of
 from pipelines.plaque.recognition import Recognition
 from pipelines.plaque.separation import separate_teeth
 from pipelines.teeth import Tooth
 
-_MOST_OFF_MIDDLE_WIDTHS = 0.2  # enough for a wire or a glint over the middle
 _LEAST_REMAINING_SHARE = 0.1  # the crumbs of a tooth that was flipped to background get no BQI
 _LEAST_PIECE_PX = 150
 _AIM_PX = 8  # a click on a glint or a wire means the tooth around it
@@ -36,9 +36,10 @@ class Dentition:
 
     territory: Bytes  # the id of the tooth that a pixel is, or would be if it were flipped; 0 for none
     identities: Mapping[int, Identity]
-    central: int | None
+    aim: Aim
+    central: int | None  # the tooth that the photo is aimed at
     picture: Mask
-    named: str | None  # the number that the source gives the central tooth
+    named: str | None  # the number that the source gives that tooth
 
     def masks(self, tooth: Mask) -> dict[int, Mask]:
         """By id, from the left."""
@@ -56,9 +57,9 @@ class Dentition:
         (_, one), (_, other) = parts
         if not (cv2.dilate(one.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool) & other).any():
             raise EditError("These teeth are not next to each other; merge only neighbours.")
-        numbered = [each for each in ids if self._number_of(each)]
+        numbered = [each for each in ids if self.number_of(each)]
         if len(numbered) > 1:
-            numbers = " and ".join(str(self._number_of(each)) for each in numbered)
+            numbers = " and ".join(str(self.number_of(each)) for each in numbered)
             raise EditError(f"These teeth are numbered {numbers}; clear a number before merging them.")
         kept, both = (numbered or ids)[0], one | other
         others = {each: identity for each, identity in self.identities.items() if each not in ids}
@@ -70,15 +71,13 @@ class Dentition:
         )
 
     def split(self, tooth: Mask, line_px: Doubles) -> "Dentition":
-        """The larger piece keeps the key and a reviewer's number. The source's stays at the middle."""
-        if len(self.identities) >= _MOST_TEETH:
-            raise EditError(f"A photo can hold {_MOST_TEETH} teeth; merge some before splitting another.")
+        """The larger piece keeps the key and a reviewer's number. The source's follows the aim."""
         crossed = self.territory[_drawn(line_px, tooth) & tooth]
         cut = int(np.bincount(crossed[crossed > 0], minlength=1).argmax())
         if (whole := self._mask(cut, tooth)) is None:
             raise EditError("The line crosses no outlined tooth; draw it across the tooth to be split.")
         piece = _smaller_side(whole, line_px) & (self.territory == cut)
-        new = min(set(range(1, _MOST_TEETH + 1)) - self.identities.keys())
+        new = self._free_id()
         masks = {cut: whole & ~piece, new: whole & piece}
         parent = self.identities[cut]
         identities = {
@@ -89,37 +88,43 @@ class Dentition:
             self,
             territory=with_value(self.territory, piece, new),
             identities={**self.identities, **identities},
-            central=_central(masks, self.picture) if cut == self.central else self.central,
+            central=self.aim.tooth_among(masks) if cut == self.central else self.central,
         )
 
     def numbered(self, tooth: Mask, pixel: Pixel, number: Tooth | None) -> "Dentition":
-        """The source's number cannot be changed here: the headline and the visit's mean are filed by it."""
-        chosen, _ = self._part_at(tooth, pixel)
+        """The source's number moves to the tooth that is given it. A piece without an outline gets one."""
+        chosen, part = self._part_at(tooth, pixel)
         if not chosen:
-            raise EditError(_NO_TOOTH_HERE)
-        if self.named and chosen == self.central:
-            if str(number) == self.named:
-                return self
-            raise EditError(self._named_by_source())
-        if str(number) == self.named:
-            raise EditError(self._named_by_source())
+            return self._with_tooth(part).numbered(tooth, pixel, number)
         identities = dict(self.identities)
+        if str(number) == self.named:
+            identities[chosen] = replace(identities[chosen], number=None)
+            return replace(self, identities=identities, aim=Aim(pixel), central=chosen)
         for each, identity in self.identities.items():
             if number and identity.number == number and each != chosen:
                 if self._mask(each, tooth) is not None:
                     raise EditError(f"Another tooth is already {number}; clear or change its number first.")
                 identities[each] = replace(identity, number=None)  # in case it is flipped back
         identities[chosen] = replace(identities[chosen], number=number)
-        return replace(self, identities=identities)
+        central = None if self.named and chosen == self.central else self.central
+        return replace(self, identities=identities, central=central)
 
-    def _named_by_source(self) -> str:
-        return (
-            f"The photo's source names the tooth in the middle as {self.named};"
-            " if that is wrong, change it under 'Name the tooth'."
-        )
+    def number_of(self, chosen: int) -> str | None:
+        if self.named and chosen == self.central:
+            return self.named
+        return str(number) if (number := self.identities[chosen].number) else None
 
-    def _number_of(self, chosen: int) -> Tooth | str | None:
-        return self.named if self.named and chosen == self.central else self.identities[chosen].number
+    def _with_tooth(self, piece: Mask) -> "Dentition":
+        if np.count_nonzero(piece) < _LEAST_PIECE_PX:
+            raise EditError(_NO_TOOTH_HERE)
+        new, key = self._free_id(), self._new_key("tooth", np.array([centre_of(piece)]))
+        identities = {**self.identities, new: _outlined(Identity(key, 0, 0), piece)}
+        return replace(self, territory=with_value(self.territory, piece, new), identities=identities)
+
+    def _free_id(self) -> int:
+        if len(self.identities) >= _MOST_TEETH:
+            raise EditError(f"A photo can hold {_MOST_TEETH} teeth; merge some before adding another.")
+        return min(set(range(1, _MOST_TEETH + 1)) - self.identities.keys())
 
     def _mask(self, chosen: int, tooth: Mask) -> Mask | None:
         if chosen not in self.identities:
@@ -144,7 +149,7 @@ class Dentition:
 
     def _new_key(self, parent_key: str, line_px: Doubles) -> str:
         """From the cut itself. A counter would give one key to two teeth, if a revision undid a split."""
-        taken = {identity.key for identity in self.identities.values()}
+        taken = {parent_key, *(identity.key for identity in self.identities.values())}
         key = parent_key
         while key in taken:
             cut = f"{key} {line_px.round().astype(int).tolist()}"
@@ -152,7 +157,10 @@ class Dentition:
         return key
 
 
-def find_dentition(recognition: Recognition, tooth: Mask, named: str | None = None) -> Dentition:
+def find_dentition(
+    recognition: Recognition, tooth: Mask, named: str | None = None, named_at: Pixel | None = None
+) -> Dentition:
+    aim = Aim(named_at) if named_at else aim_at_middle(recognition.picture)
     territory, cores_x_px = separate_teeth(tooth, recognition.core, edge_of(recognition.picture))
     masks = {each: mask for each in cores_x_px if (mask := (territory == each) & tooth).any()}
     identities = {
@@ -161,7 +169,7 @@ def find_dentition(recognition: Recognition, tooth: Mask, named: str | None = No
     }
     for each in cores_x_px.keys() - masks.keys():
         territory[territory == each] = 0
-    return Dentition(territory, identities, _central(masks, recognition.picture), recognition.picture, named)
+    return Dentition(territory, identities, aim, aim.tooth_among(masks), recognition.picture, named)
 
 
 def key_at(position: int) -> str:
@@ -171,18 +179,6 @@ def key_at(position: int) -> str:
 
 def _outlined(identity: Identity, mask: Mask) -> Identity:
     return replace(identity, x_px=centre_of(mask)[0], outlined_area_px=int(np.count_nonzero(mask)))
-
-
-def _central(masks: Mapping[int, Mask], picture: Mask) -> int | None:
-    """None if no tooth reaches the middle. A crown or a gap is there, and no neighbour may take its name."""
-    if not masks:
-        return None
-    y, x = ((side.start + side.stop - 1) / 2 for side in window_of(picture))
-    rows, columns = np.ogrid[: picture.shape[0], : picture.shape[1]]
-    from_middle_px = np.hypot(rows - y, columns - x, dtype=np.float32)
-    nearest = min(masks, key=lambda each: from_middle_px[masks[each]].min())
-    width_px = 2 * distance_to(~masks[nearest]).max()
-    return nearest if from_middle_px[masks[nearest]].min() <= _MOST_OFF_MIDDLE_WIDTHS * width_px else None
 
 
 def _drawn(line_px: Doubles, like: Mask) -> Mask:

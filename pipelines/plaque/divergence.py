@@ -1,5 +1,7 @@
 """How far each part of a photo is from clean enamel: superpixels, their fields, and the divergence."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from skimage.segmentation import slic
 
@@ -10,7 +12,15 @@ from pipelines.plaque.gmrf import PATCH_PX, divergence_terms, fit_fields
 _SUPERPIXELS = 400
 # How clean enamel varies anyway, relative to its level: a tint that a whole patch shares, and each pixel's
 # own. Without this, the divergence of a smooth photo is ruled by its compression and its sensor's noise.
-_USUAL_COVARIANCE = 0.04**2 + 0.06**2 * np.eye(PATCH_PX)
+_USUAL_COVARIANCE = 0.043**2 + 0.02**2 * np.eye(PATCH_PX)
+
+
+@dataclass(frozen=True)
+class Divergence:
+    """The square root of that between intensity and green. It is 0 where a tooth is no redder than enamel."""
+
+    of_superpixels: Floats  # as in the paper; each pixel holds the value of its superpixel
+    of_pixels: Floats  # with a pixel's own difference in place of its superpixel's
 
 
 def find_superpixels(channels: Channels) -> Indices:
@@ -26,19 +36,19 @@ def find_superpixels(channels: Channels) -> Indices:
     return resize_labels(superpixels.astype(np.int32), size_of(channels.intensity))
 
 
-def signed_divergence(channels: Channels, superpixels: Indices) -> Floats:
-    """Between the fields of intensity and of green: positive where a pixel is redder than clean enamel.
-
-    A superpixel is too coarse for a thin band at the gum. So each pixel takes the covariances of its
-    superpixel, but its own difference between the two means.
-    """
-    covariances = (
-        fit_fields(halve(channel), superpixels[::2, ::2]).covariance() + _USUAL_COVARIANCE
-        for channel in (channels.intensity, channels.green)
-    )
-    texture, precision = (
-        term.astype(np.float32).take(superpixels) for term in divergence_terms(*covariances)
-    )
+def diverge(channels: Channels, superpixels: Indices) -> Divergence:
     # Where a tooth is brighter than most, its own tint is stronger too.
-    difference = (channels.intensity - channels.green) / np.maximum(channels.green, 1)
-    return np.asarray(np.sign(difference) * (texture + precision * difference**2), np.float32)
+    level = np.maximum(channels.green, 1)
+    intensity, green = (
+        np.divide(each, level, dtype=np.float32) for each in (channels.intensity, channels.green)
+    )
+    first, second = (fit_fields(channel, superpixels) for channel in (intensity, green))
+    texture, precision = divergence_terms(
+        *(each.covariance() + _USUAL_COVARIANCE for each in (first, second))
+    )
+    difference = first.mean - second.mean
+    whole = np.where(difference > 0, np.sqrt(texture + precision * difference**2), 0)
+    per_level, of_superpixels = (
+        each.astype(np.float32).take(superpixels) for each in (precision**0.5, whole)
+    )
+    return Divergence(of_superpixels, per_level * np.maximum(intensity - green, 0))

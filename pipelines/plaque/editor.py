@@ -11,16 +11,17 @@ from pipelines.plaque.arrays import Bytes, shrink, size_of
 from pipelines.plaque.calibration import recalibrate
 from pipelines.plaque.correction import Draft, first_draft
 from pipelines.plaque.coverage import measure_coverage
-from pipelines.plaque.dentition import find_dentition
 from pipelines.plaque.edits import Edits, Number, Step
+from pipelines.plaque.enamel import Enamel
 from pipelines.plaque.frames import with_blank_frame
-from pipelines.plaque.report import algorithm_of, measurements_of, refused, report, report_refusal
+from pipelines.plaque.report import algorithm_of, caveats_of, measurements_of, refused, report, report_refusal
 from pipelines.plaque.segmentation import Segmentation, with_threshold
 from pipelines.plaque.settings import Settings
 from pipelines.plaque.view import overlay_of, view_of
 
 _LONG_SIDE_PX = 2560
 _KEPT_DRAFTS = 8
+_NOTHING_MARKED = "No tooth is marked; brush the teeth as clean, and then their plaque."
 
 
 @dataclass(frozen=True)
@@ -32,14 +33,23 @@ class _Progress:
 
 
 class PlaqueEditor:
-    """`segmentation` has passed screening. An answer never depends on what was asked before."""
+    """An answer never depends on what was asked before.
 
-    def __init__(self, photo: Photo, segmentation: Segmentation, settings: Settings, context: Context):
+    With an `objection` of screening's, the photo can only be graded by hand.
+    """
+
+    def __init__(
+        self,
+        photo: Photo,
+        segmentation: Segmentation,
+        settings: Settings,
+        context: Context,
+        objection: str | None = None,
+    ) -> None:
         self._photo, self._settings, self._context = photo, settings, context
-        dentition = find_dentition(segmentation.recognition, segmentation.tooth_score > 0, context.tooth)
-        self._unedited = first_draft(segmentation, dentition, size_of(photo.rgb))
+        self._unedited = first_draft(segmentation, size_of(photo.rgb), context)
+        self._objection = objection
         self._recent: tuple[_Progress, ...] = ()  # replaced whole, so that threads can share the editor
-        self.refusal = screening.lack_of_teeth(self._unedited)  # of the photo without edits
 
     def findings(self, edits: Edits) -> Findings:
         draft, refusal = self._apply(edits)
@@ -48,18 +58,21 @@ class PlaqueEditor:
                 refusal, draft.segmentation.recognition.rgb, self._settings, self._context
             )
         else:
-            findings = report(draft, self._settings, self._context)
-        return replace(findings, algorithm=algorithm_of(self._settings, edits.divergence_threshold))
+            findings = report(draft, self._settings, self._context, by_hand=edits.by_hand)
+        return replace(findings, algorithm=algorithm_of(self._settings, edits))
 
     def preview(self, edits: Edits) -> Preview:
         draft, refusal = self._apply(edits)
         coverage = None if refusal else measure_coverage(draft)
         measurements = (
-            measurements_of(coverage, self._settings, self._context)
+            measurements_of(coverage, self._settings, self._context, by_hand=edits.by_hand)
             if coverage
             else refused(str(refusal), self._settings, self._context)
         )
-        view = view_of(draft, coverage, self._threshold(edits))
+        view = view_of(draft, coverage, self._threshold(edits)) | {
+            "animal": self._context.animal,
+            "caveats": caveats_of(draft, self._settings, self._context, by_hand=edits.by_hand),
+        }
         return Preview(measurements, view, overlay_of(draft))
 
     def picture(self, name: str, index: int = 0) -> Bytes:
@@ -74,9 +87,15 @@ class PlaqueEditor:
     def series_threshold(self, edits: Edits) -> float:
         """For the `divergence_threshold` of the edits of the other photos of this one's series."""
         draft, refusal = self._apply(edits)
+        if edits.by_hand:
+            raise EditError("A photo that is graded by hand says nothing about the rest of its series.")
         if refusal:
             raise EditError(refusal)
         return recalibrate(draft.segmentation, draft.labels, self._threshold(edits))
+
+    @property
+    def enamel(self) -> Enamel:
+        return self._unedited.segmentation.enamel
 
     def photo_without_frame_text(self) -> Bytes:
         return with_blank_frame(self._photo.rgb, self._unedited.segmentation.recognition.picture)
@@ -86,6 +105,8 @@ class PlaqueEditor:
 
     def _apply(self, edits: Edits) -> tuple[Draft, str | None]:
         """The draft, and the reason if it gives no number. A click or an undo costs at most one step."""
+        if self._objection and not edits.by_hand:
+            raise EditError(self._objection)
         recent = deque(self._recent, _KEPT_DRAFTS)
         usable = [
             each
@@ -101,16 +122,20 @@ class PlaqueEditor:
             progress = replace(progress, steps=(*progress.steps, step), draft=progress.draft.after(step))
             recent.append(progress)
         self._recent = tuple(recent)
+        if edits.by_hand:
+            return progress.draft, None if progress.draft.labels.any() else _NOTHING_MARKED
         return progress.draft, progress.doubt or screening.lack_of_teeth(progress.draft)
 
     def _start(self, threshold: float | None) -> _Progress:
-        """The teeth stay those found without edits, so that no threshold can move a key."""
+        """A threshold moves no outline, so every split and number holds with it and without it."""
         draft = self._unedited
         if threshold is None:
             return _Progress(None, None, (), draft)
         segmentation = with_threshold(draft.segmentation, threshold)
-        draft = first_draft(segmentation, draft.dentition, draft.source_size_px)
-        return _Progress(threshold, screening.doubt(segmentation), (), draft)
+        draft = replace(draft, segmentation=segmentation, labels=segmentation.labels())
+        return _Progress(
+            threshold, screening.doubt(segmentation, self._settings.enamel_red_to_green), (), draft
+        )
 
     def _check_numbering(self, step: Step) -> None:
         if self._context.animal and isinstance(step, Number) and step.tooth and step.tooth.numbering == "FDI":

@@ -14,6 +14,7 @@ _MOST_PX = 1e6  # beyond any photo, and within what OpenCV can draw
 
 _Coordinate = Annotated[float, Field(ge=-_MOST_PX, le=_MOST_PX)]
 Point = tuple[_Coordinate, _Coordinate]
+Class = Literal["plaque", "clean_tooth", "background"]
 
 
 class _Strict(BaseModel):
@@ -25,8 +26,18 @@ class Flip(_Strict):
 
     kind: Literal["flip"] = "flip"
     at_px: Point
-    to: Literal["plaque", "clean_tooth", "background"]
+    to: Class
     whole_patch: bool = False  # all that joins the point in its class, not only its part of one superpixel
+
+
+class Brush(_Strict):
+    """Gives another class to all that lies along a line."""
+
+    kind: Literal["brush"] = "brush"
+    line_px: tuple[Point, ...] = Field(min_length=1, max_length=MOST_LINE_POINTS)
+    radius_px: float = Field(gt=0, le=_MOST_PX)
+    to: Class
+    teeth_only: bool = False  # the background stays as it is
 
 
 class Merge(_Strict):
@@ -57,7 +68,7 @@ class Number(_Strict):
         return tooth and parse_tooth(str(tooth.number), tooth.numbering)
 
 
-Step = Annotated[Flip | Merge | Split | Number, Field(discriminator="kind")]
+Step = Annotated[Flip | Brush | Merge | Split | Number, Field(discriminator="kind")]
 
 
 class Edits(_Strict):
@@ -66,6 +77,8 @@ class Edits(_Strict):
     steps: tuple[Step, ...] = Field(default=(), max_length=MOST_STEPS)
     # In place of the settings'.
     divergence_threshold: float | None = Field(default=None, ge=LEAST_THRESHOLD, le=_MOST_THRESHOLD)
+    # The reviewer answers for the outlines, so screening has no say. Stored edits leave it out unless true.
+    by_hand: bool = Field(default=False, exclude_if=lambda is_set: not is_set)
 
 
 NO_EDITS = Edits()

@@ -7,17 +7,13 @@ import numpy as np
 from pipelines.plaque.arrays import Floats, Mask
 from pipelines.plaque.recognition import Recognition
 
-_LEAST_CLEAN_SHARE = 0.02  # of the tooth area
-_LARGE_DEPOSIT_SHARE = 0.15
 _REFERENCE_PERCENTILE = 35  # below the median, since enamel near a deposit catches its glow
 _USUAL_RED_TO_GREEN = 0.98  # of the pale enamel that the thresholds are meant for
 _PALE_BLUE_TO_GREEN = (0.4, 0.55)  # from green enamel to pale
 _MOST_RED_GAIN = 1.5
-# Differences in red/green:
-_ENAMEL_SPREAD = 0.22  # over the clean enamel of one photo
-_CAMERA_TOLERANCE = 0.18  # from a camera's calibration to its reddest clean enamel
-_GLOW_TOLERANCE = 0.2  # from that to enamel beside a large deposit
-_THICK_DEPOSIT = 0.5  # from that to such a deposit
+_ENAMEL_SPREAD = 0.22  # of red/green, over the clean enamel of one photo
+_MOST_COLOUR_DIFFERENCE = 0.1  # of red/green or blue/green, between photos that are alike
+_MOST_LEVEL_RATIO = 1.35
 
 
 @dataclass(frozen=True)
@@ -27,6 +23,7 @@ class Enamel:
     red_to_green: float
     blue_to_green: float
     green_level: float  # 0 to 255
+    share: float  # of the tooth area
 
     @property
     def red_gain(self) -> float:
@@ -34,25 +31,32 @@ class Enamel:
         paleness = np.interp(self.blue_to_green, _PALE_BLUE_TO_GREEN, (0, 1))
         return float(min(_USUAL_RED_TO_GREEN / self.red_to_green, _MOST_RED_GAIN) ** paleness)
 
-
-def find_enamel(recognition: Recognition, calibrated_red_to_green: float | None) -> Enamel | None:
-    """None where too little is clean: a tooth under an even coat of plaque must not be its own reference."""
-    tooth = recognition.tooth[::2, ::2] > 2
-    bare = recognition.plaque[::2, ::2][tooth] < 0
-    if not bare.any():
+    def unlikeness(self, other: "Enamel") -> str | None:
+        """Why a threshold that suits this photo may not suit the other."""
+        shifts = (self.red_to_green - other.red_to_green, self.blue_to_green - other.blue_to_green)
+        if max(map(abs, shifts)) > _MOST_COLOUR_DIFFERENCE:
+            return "Its clean enamel has another colour than in the photo that you corrected."
+        darker, brighter = sorted((self.green_level, other.green_level))
+        if brighter > _MOST_LEVEL_RATIO * darker:
+            return "It is much darker or brighter than the photo that you corrected."
         return None
+
+
+def find_enamel(recognition: Recognition) -> Enamel:
+    """Where the network sees none, the least red of what is in view stands in, with a `share` of 0."""
+    sure = recognition.tooth[::2, ::2] > 2
+    tooth = sure if sure.any() else ~sure
+    bare = (recognition.plaque[::2, ::2] < 0)[tooth]
+    candidates = bare if bare.any() else ~bare
     red, green, blue = np.maximum(recognition.rgb[::2, ::2][tooth].T, 1).astype(np.float32)
     red_to_green = red / green
-    clean = _greenest(red_to_green, bare, well_lit=green >= 0.7 * np.median(green[bare]))
-    enamel = Enamel(
+    clean = _greenest(red_to_green, candidates, well_lit=green >= 0.7 * np.median(green[candidates]))
+    return Enamel(
         red_to_green=float(np.percentile(red_to_green[clean], _REFERENCE_PERCENTILE)),
         blue_to_green=float(np.median(blue[clean] / green[clean])),
         green_level=float(np.median(green[clean])),
+        share=float((clean & bare).mean() * sure.any()),
     )
-    reddest = _reddest_enamel(enamel.blue_to_green, calibrated_red_to_green)
-    if np.mean(red_to_green > reddest + _THICK_DEPOSIT) > _LARGE_DEPOSIT_SHARE:
-        reddest += _GLOW_TOLERANCE
-    return enamel if clean.mean() >= _LEAST_CLEAN_SHARE and enamel.red_to_green <= reddest else None
 
 
 def _greenest(red_to_green: Floats, bare: Mask, well_lit: Mask) -> Mask:
@@ -60,10 +64,3 @@ def _greenest(red_to_green: Floats, bare: Mask, well_lit: Mask) -> Mask:
     return np.asarray(
         bare & (red_to_green <= np.percentile(red_to_green[bare & well_lit], 3) + _ENAMEL_SPREAD)
     )
-
-
-def _reddest_enamel(blue_to_green: float, calibrated_red_to_green: float | None) -> float:
-    if calibrated_red_to_green is not None:
-        return calibrated_red_to_green + _CAMERA_TOLERANCE
-    # Enamel is green behind a filter that passes no blue, and nearly white behind one that does.
-    return min(0.55 + 0.7 * blue_to_green, 1.22)

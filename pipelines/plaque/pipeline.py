@@ -1,6 +1,5 @@
 """The plaque pipeline: a photo in, findings out."""
 
-from pipelines.editing import EditError
 from pipelines.findings import Findings, Skip
 from pipelines.images import Context, Photo
 from pipelines.plaque.editor import PlaqueEditor
@@ -8,26 +7,24 @@ from pipelines.plaque.edits import NO_EDITS, Edits
 from pipelines.plaque.segmentation import Segmentation
 from pipelines.plaque.settings import Settings
 from pipelines.plaque.simulator import simulate_photo
-from pipelines.plaque.stages import segment_photo
+from pipelines.plaque.stages import best_outlines, segment_photo
 
 
 def analyse(photo: Photo, settings: Settings, context: Context, edits: Edits = NO_EDITS) -> Findings | Skip:
-    """No edit gets a number out of a photo that has none without edits."""
+    """A photo that has no number without edits gets one only if it is graded by hand."""
+    if edits.by_hand:
+        return open_editor(photo, settings, context).findings(edits)
     outcome = segment_photo(photo, settings, context)
     if not isinstance(outcome, Segmentation):
         return outcome
-    editor = PlaqueEditor(photo, outcome, settings, context)
-    return editor.findings(NO_EDITS if editor.refusal else edits)
+    return PlaqueEditor(photo, outcome, settings, context).findings(edits)
 
 
 def open_editor(photo: Photo, settings: Settings, context: Context) -> PlaqueEditor:
     outcome = segment_photo(photo, settings, context)
-    if not isinstance(outcome, Segmentation):
-        raise EditError(outcome.reason)
-    editor = PlaqueEditor(photo, outcome, settings, context)
-    if editor.refusal:
-        raise EditError(editor.refusal)
-    return editor
+    if isinstance(outcome, Segmentation):
+        return PlaqueEditor(photo, outcome, settings, context)
+    return PlaqueEditor(photo, best_outlines(photo, settings), settings, context, outcome.reason)
 
 
 def warm_up() -> None:

@@ -10,27 +10,31 @@ from pipelines.plaque.arrays import Bytes, Doubles, Size, size_of
 from pipelines.plaque.correction import Draft
 from pipelines.plaque.coverage import Coverage, ToothCoverage, measure_coverage
 from pipelines.plaque.dentition import key_at
+from pipelines.plaque.edits import NO_EDITS, Edits
 from pipelines.plaque.grades import grade_of
+from pipelines.plaque.light import is_surely_fluorescence
 from pipelines.plaque.panels import SEGMENTS, overlay_panel, photo_panel
 from pipelines.plaque.recognition import model_name
 from pipelines.plaque.settings import Settings
 
-_VERSION = "1"
+_VERSION = "2"
 _PHOTO = Concept("photo", "All visible teeth")
 _NO_GUM = "The gum is not in view; include it in the photo to measure the band beside it."
+_BY_HAND = "GRADED BY HAND: a clinician answers for these outlines, which Gumline has not checked."
+_LIGHT_AS_TOLD = "The picture alone leaves its light in doubt; it is taken for fluorescence, as was stated."
 
 
-def report(draft: Draft, settings: Settings, context: Context) -> Findings:
+def report(draft: Draft, settings: Settings, context: Context, *, by_hand: bool = False) -> Findings:
     coverage = measure_coverage(draft)
     photo = photo_panel(draft.segmentation.recognition.rgb)
     return Findings(
         algorithm=algorithm_of(settings),
-        measurements=measurements_of(coverage, settings, context),
-        details=_details(coverage, draft.source_size_px, settings),
-        panels=(overlay_panel(photo, coverage, mark_central_tooth=context.tooth is not None), photo),
+        measurements=measurements_of(coverage, settings, context, by_hand=by_hand),
+        details=_details(coverage, draft.source_size_px, settings, by_hand=by_hand),
+        panels=(overlay_panel(photo, coverage), photo),
         labels=draft.source_labels(),
         segments=SEGMENTS,
-        caveats=_caveats(settings, context),
+        caveats=caveats_of(draft, settings, context, by_hand=by_hand),
     )
 
 
@@ -45,20 +49,27 @@ def report_refusal(reason: str, rgb: Bytes, settings: Settings, context: Context
 
 
 def refused(reason: str, settings: Settings, context: Context) -> tuple[Measurement, ...]:
-    region = _central_tooth(context.tooth) if context.tooth else _PHOTO
+    region = _named_tooth(context.tooth) if context.tooth else _PHOTO
     return (Measurement(_bqi(settings), region, None, absent_reason=reason),)
 
 
-def measurements_of(coverage: Coverage, settings: Settings, context: Context) -> tuple[Measurement, ...]:
+def measurements_of(
+    coverage: Coverage, settings: Settings, context: Context, *, by_hand: bool
+) -> tuple[Measurement, ...]:
+    """The named tooth leads. While it is unknown which one that is, the whole photo does."""
     bqi = _bqi(settings)
-    found = []
-    if context.tooth:
-        (central,) = (tooth for tooth in coverage.teeth if tooth.central)
-        found.append(Measurement(bqi, _central_tooth(context.tooth), central.bqi))
-    found.append(Measurement(bqi, _PHOTO, coverage.bqi))
+    found = [Measurement(bqi, _PHOTO, coverage.bqi)]
+    if context.tooth and not any(tooth.named for tooth in coverage.teeth):
+        question = (
+            f"It is not certain which tooth is {context.tooth};"
+            " point to it on the review page, or with x and y in the manifest."
+        )
+        found.append(Measurement(bqi, _named_tooth(context.tooth), None, absent_reason=question))
     for tooth in coverage.teeth:
-        name = f"Tooth {tooth.number}" if tooth.number else f"Tooth #{tooth.position} from the left"
-        found.append(Measurement(bqi, Concept(tooth.key, name), tooth.bqi, tooth=tooth.number))
+        measurement = Measurement(bqi, region_of(tooth), tooth.bqi, tooth=tooth.number)
+        found.insert(0 if tooth.named else len(found), measurement)
+    if by_hand:  # the rest need colours and a gum that no reviewer sees or corrects
+        return tuple(found)
     for level, percent in coverage.delta_r.items():
         measure = _measure(f"delta-r{level}", f"Tooth area with ΔR above {level}", settings)
         found.append(Measurement(measure, _PHOTO, percent))
@@ -81,18 +92,25 @@ def _measure(key: str, name: str, settings: Settings) -> Measure:
     return Measure(key, name, "%")
 
 
-def _central_tooth(name: str) -> Concept:
-    return Concept("central-tooth", f"Central tooth ({name})")
+def region_of(tooth: ToothCoverage) -> Concept:
+    if tooth.named:
+        return _named_tooth(tooth.named)
+    return Concept(tooth.key, f"Tooth {tooth.number or f'#{tooth.position} from the left'}")
 
 
-def _details(coverage: Coverage, size_px: Size, settings: Settings) -> dict[str, Any]:
+def _named_tooth(name: str) -> Concept:
+    return Concept("central-tooth", f"Tooth {name}")
+
+
+def _details(coverage: Coverage, size_px: Size, settings: Settings, *, by_hand: bool) -> dict[str, Any]:
     scale = np.divide(size_px, size_of(coverage.labels))
     return {
         "bqi": coverage.bqi,
         "grade": grade_of(coverage.bqi),
         "disclosed": settings.disclosed,
-        **{f"delta_r{level}": percent for level, percent in coverage.delta_r.items()},
-        "gum_band": coverage.gum_band,
+        **{f"delta_r{level}": None if by_hand else percent for level, percent in coverage.delta_r.items()},
+        "gum_band": None if by_hand else coverage.gum_band,
+        "graded_by_hand": by_hand,
         "teeth": [tooth_details(tooth, scale) for tooth in coverage.teeth],
     }
 
@@ -108,17 +126,27 @@ def tooth_details(tooth: ToothCoverage, source_scale: Doubles) -> dict[str, Any]
     }
     if tooth.key != key_at(tooth.position):
         details["key"] = tooth.key
-    if tooth.number:
-        details["number"] = str(tooth.number)
+    if tooth.name:
+        details["number"] = tooth.name
+    if tooth.off_centre:
+        details["off_centre"] = True
     return details
 
 
-def algorithm_of(settings: Settings, reviewed_threshold: float | None = None) -> Algorithm:
+def algorithm_of(settings: Settings, edits: Edits = NO_EDITS) -> Algorithm:
     changed = settings.model_dump(exclude={"disclosed"}, exclude_defaults=True)
-    if reviewed_threshold is not None:
-        changed["divergence_threshold"] = reviewed_threshold
+    if edits.divergence_threshold is not None:
+        changed["divergence_threshold"] = edits.divergence_threshold
     calibration = ", ".join(f"{name} {value:g}" for name, value in sorted(changed.items()))
-    return Algorithm("Gumline plaque", _VERSION, model_name(), calibration or None)
+    name = "Gumline plaque (graded by hand)" if edits.by_hand else "Gumline plaque"
+    return Algorithm(name, _VERSION, model_name(), calibration or None)
+
+
+def caveats_of(draft: Draft, settings: Settings, context: Context, *, by_hand: bool) -> tuple[str, ...]:
+    if by_hand:
+        return (_BY_HAND, *_caveats(settings, context))
+    doubts = () if is_surely_fluorescence(draft.segmentation.recognition, context) else (_LIGHT_AS_TOLD,)
+    return (*doubts, *_caveats(settings, context))
 
 
 def _caveats(settings: Settings, context: Context) -> tuple[str, ...]:

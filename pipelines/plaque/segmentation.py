@@ -5,18 +5,21 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from pipelines.plaque.arrays import Bytes, Floats, Indices, Size, distance_to, resize, to_labels
+from pipelines.plaque.arrays import Bytes, Floats, Indices, Mask, Size, resize, seams, to_labels
 from pipelines.plaque.balance import balance
-from pipelines.plaque.divergence import find_superpixels, signed_divergence
-from pipelines.plaque.enamel import Enamel
+from pipelines.plaque.divergence import diverge, find_superpixels
+from pipelines.plaque.enamel import Enamel, find_enamel
 from pipelines.plaque.glints import find_glints
 from pipelines.plaque.recognition import Recognition
+from pipelines.plaque.settings import Settings
 
-_LEAST_CORE_PX = 150  # at the working scale; a patch with less is a speck, or a reflection on the lip
+_LEAST_CORE_PX = 60  # at the working scale; a patch with less is a speck, or a reflection on the lip
 _NETWORK_WEIGHT = 0.35  # what a logit is worth, against the square root of the divergence
-MOST_NETWORK_SUPPORT = 1.05  # under the default threshold's root, so the network alone never makes plaque
-_CALCULUS_BENEFIT = 5.0  # logits, at a tooth's outline
-_CALCULUS_REACH_PX = 12
+MOST_NETWORK_SUPPORT = 1.05  # under the least threshold's root, so the network alone never makes plaque
+_USUAL_BORDER = Settings().divergence_threshold ** 0.5
+_CONTRASTS = (0.7, 1.5)
+_LEAST_BORDER_PX = 50
+_REFINED_PX = 6  # on either side of the border between two superpixels
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Segmentation:
     recognition: Recognition
     enamel: Enamel
     superpixels: Indices
-    divergence: Floats
+    divergence: Floats  # of each pixel's superpixel
     evidence: Floats  # of plaque: a tooth is plaque where this passes the threshold's square root
     delta_r_percent: Floats
     tooth_score: Floats
@@ -44,51 +47,58 @@ class Segmentation:
         return to_labels(tooth, plaque)
 
 
-def segment(recognition: Recognition, enamel: Enamel, divergence_threshold: float) -> Segmentation:
-    channels = balance(recognition, enamel)
+def segment(recognition: Recognition, divergence_threshold: float) -> Segmentation:
+    """Each superpixel is judged whole, as in the paper. Then the pixels near a border are judged singly."""
+    enamel, tooth_score = find_enamel(recognition), outline_teeth(recognition)
+    tooth_score[find_glints(recognition.rgb, enamel)] = -1
+    tooth, channels = tooth_score > 0, balance(recognition, enamel)
     superpixels = find_superpixels(channels)
-    divergence = signed_divergence(channels, superpixels)
-    # The divergence draws the border to the pixel. The network knows stain and shadow from their setting.
+    # Cut along the network's outlines, so that neither the gum nor clean tooth dilutes a thin band.
+    pieces = 3 * superpixels + to_labels(tooth, recognition.plaque > 0)
+    divergence = diverge(channels, pieces)
+    contrast = _contrast(divergence.of_pixels, recognition.plaque > 0, tooth)
+    # The network knows stain and shadow from their setting, which the divergence does not see.
     opinion = np.minimum(_NETWORK_WEIGHT * recognition.plaque, MOST_NETWORK_SUPPORT)
-    evidence = np.sqrt(np.maximum(divergence, 0)) + opinion
-    tooth_score, plaque_score = _scores(recognition, enamel, evidence, divergence_threshold)
+    whole = np.where(tooth, divergence.of_superpixels / contrast + _mean_over(pieces, opinion), 0)
+    reach = np.ones((2 * _REFINED_PX + 1,) * 2, np.uint8)
+    evidence = (divergence.of_pixels / contrast + opinion).clip(
+        cv2.erode(whole, reach), cv2.dilate(whole, reach)
+    )
     return Segmentation(
         recognition,
         enamel,
         superpixels,
-        divergence,
+        np.square(divergence.of_superpixels / contrast),
         evidence,
         channels.delta_r_percent,
         tooth_score,
-        plaque_score,
+        evidence - divergence_threshold**0.5,
     )
 
 
 def with_threshold(segmentation: Segmentation, divergence_threshold: float) -> Segmentation:
-    tooth_score, plaque_score = _scores(
-        segmentation.recognition, segmentation.enamel, segmentation.evidence, divergence_threshold
-    )
-    return replace(segmentation, tooth_score=tooth_score, plaque_score=plaque_score)
+    return replace(segmentation, plaque_score=segmentation.evidence - divergence_threshold**0.5)
 
 
-def _scores(
-    recognition: Recognition, enamel: Enamel, evidence: Floats, threshold: float
-) -> tuple[Floats, Floats]:
-    plaque_score = evidence - threshold**0.5
-    tooth_score = _with_calculus(_without_specks(recognition), plaque_score)
-    tooth_score[find_glints(recognition.rgb, enamel)] = -1
-    return tooth_score, plaque_score
-
-
-def _without_specks(recognition: Recognition) -> Floats:
+def outline_teeth(recognition: Recognition) -> Floats:
+    """The network's tooth, without its specks."""
     count, found = cv2.connectedComponents((recognition.tooth > 0).view(np.uint8))
     patches = found.astype(np.intp)
     is_speck = np.bincount(patches[recognition.core > 0], minlength=count) < _LEAST_CORE_PX
     return np.where(is_speck[patches], -np.abs(recognition.tooth), recognition.tooth)
 
 
-def _with_calculus(tooth_score: Floats, plaque_score: Floats) -> Floats:
-    """Deposit between two teeth has the shape of gum. If it is redder than the gum, it is given the doubt."""
-    nearness = (1 - distance_to(tooth_score > 0) / _CALCULUS_REACH_PX).clip(0)
-    deposit_score = np.minimum(plaque_score, tooth_score + _CALCULUS_BENEFIT * nearness)
-    return np.asarray(np.maximum(tooth_score, deposit_score), np.float32)
+def _contrast(divergence: Floats, plaque: Mask, tooth: Mask) -> float:
+    """How vivid this camera is, from the colour at which the network ends a deposit.
+
+    A tone curve or a saturation scales every divergence, and moves the network's border far less.
+    """
+    inner = cv2.erode(tooth.view(np.uint8), np.ones((7, 7), np.uint8)) > 0
+    at_border = divergence[seams(plaque.view(np.uint8)) & inner] / _USUAL_BORDER
+    return float(np.clip(np.median(np.append(at_border, np.ones(_LEAST_BORDER_PX))), *_CONTRASTS))
+
+
+def _mean_over(pieces: Indices, values: Floats) -> Floats:
+    ids = pieces.ravel().astype(np.intp)
+    means = np.bincount(ids, values.ravel()) / np.maximum(np.bincount(ids), 1)
+    return np.asarray(means.astype(np.float32).take(pieces))

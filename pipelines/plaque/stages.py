@@ -1,35 +1,40 @@
 """The slow stages: from a photo to its segmentation, or to the reason that it has none."""
 
+from dataclasses import replace
+
+import numpy as np
+
 from pipelines.findings import Findings, Skip
 from pipelines.images import Context, Photo
-from pipelines.plaque import screening
-from pipelines.plaque.enamel import find_enamel
-from pipelines.plaque.recognition import recognise, with_red_gain
+from pipelines.plaque import light, screening
+from pipelines.plaque.recognition import recognise
 from pipelines.plaque.report import report_refusal
-from pipelines.plaque.segmentation import Segmentation, segment
+from pipelines.plaque.segmentation import Segmentation, outline_teeth, segment
 from pipelines.plaque.settings import Settings
-
-_NEGLIGIBLE_GAIN = 0.02
 
 
 def segment_photo(photo: Photo, settings: Settings, context: Context) -> Segmentation | Findings | Skip:
     """Findings here are a refusal."""
-    if skip := screening.skip_by_format(photo.rgb):
+    if skip := light.skip_by_format(photo.rgb):
         return skip
     recognition = recognise(photo.rgb)
-    if skip := screening.skip_by_scene(recognition, declared=context.declared):
+    if skip := light.skip_by_light(recognition, context):
         return skip
     if flaw := screening.flaw(recognition):
         return report_refusal(flaw, recognition.rgb, settings, context)
-    enamel = find_enamel(recognition, settings.enamel_red_to_green)
-    if enamel and screening.has_false_colours(recognition, enamel):
-        return report_refusal(screening.FALSE_COLOURS, recognition.rgb, settings, context)
-    if enamel and abs(enamel.red_gain - 1) > _NEGLIGIBLE_GAIN:
-        recognition = with_red_gain(recognition, enamel.red_gain)
-        enamel = find_enamel(recognition, settings.enamel_red_to_green)
-    if enamel is None:
-        return report_refusal(screening.NO_ENAMEL, recognition.rgb, settings, context)
-    segmentation = segment(recognition, enamel, settings.divergence_threshold)
-    if doubt := screening.doubt(segmentation):
+    segmentation = segment(recognition, settings.divergence_threshold)
+    if doubt := screening.doubt(segmentation, settings.enamel_red_to_green):
         return report_refusal(doubt, recognition.rgb, settings, context)
     return segmentation
+
+
+def best_outlines(photo: Photo, settings: Settings) -> Segmentation:
+    """Whatever screening says, for a reviewer to start from. Under white light, no plaque is guessed."""
+    recognition = recognise(photo.rgb)
+    segmentation = segment(recognition, settings.divergence_threshold)
+    if light.may_be_fluorescence(recognition):
+        return segmentation
+    nothing = np.full_like(segmentation.evidence, -1)
+    return replace(
+        segmentation, tooth_score=outline_teeth(recognition), evidence=nothing, plaque_score=nothing
+    )

@@ -12,7 +12,7 @@ from pipelines.plaque.coverage import Coverage
 from pipelines.plaque.frames import window_of
 from pipelines.plaque.grades import grade_of
 from pipelines.plaque.panels import SEGMENTS
-from pipelines.plaque.report import tooth_details
+from pipelines.plaque.report import region_of, tooth_details
 from pipelines.teeth import parse_tooth
 
 _WHITE, _BLUE = (segment.colour for segment in SEGMENTS)
@@ -58,13 +58,13 @@ def view_of(draft: Draft, coverage: Coverage | None, divergence_threshold: float
     teeth, positions = [], np.zeros_like(draft.labels)
     for tooth in coverage.teeth if coverage else ():
         positions += tooth.mask.view(np.uint8) * np.uint8(tooth.position)
-        named = draft.dentition.named if tooth.central else None
         teeth.append(
             tooth_details(tooth, scale)
             | {
                 "key": tooth.key,
-                "number": str(tooth.number) if tooth.number else named,
-                "number_from_source": named is not None,
+                "region": region_of(tooth).key,
+                "number": tooth.name,
+                "number_from_source": tooth.named is not None,
                 "inside_px": np.multiply(_innermost_px(tooth.mask), scale).round(2).tolist(),
             }
         )
@@ -74,6 +74,7 @@ def view_of(draft: Draft, coverage: Coverage | None, divergence_threshold: float
         "grade": grade_of(coverage.bqi) if coverage else None,
         "divergence_threshold": divergence_threshold,
         "teeth": teeth,
+        "named_tooth": draft.dentition.named,
         "map_size_px": list(size_of(draft.labels)),
         "label_map": _runs(draft.labels),
         "position_map": _runs(positions),

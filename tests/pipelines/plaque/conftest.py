@@ -4,7 +4,6 @@ import pytest
 
 from pipelines.images import Context
 from pipelines.plaque.correction import first_draft
-from pipelines.plaque.dentition import find_dentition
 from pipelines.plaque.settings import Settings
 from pipelines.plaque.simulator import simulate_photo
 from pipelines.plaque.stages import segment_photo
@@ -25,8 +24,7 @@ def segmentation(simulated):
 def draft_of():
     """A segmentation without edits, as if its photo had this size."""
 
-    def unedited(segmentation, size_px=(640, 360)):
-        dentition = find_dentition(segmentation.recognition, segmentation.tooth_score > 0)
-        return first_draft(segmentation, dentition, size_px)
+    def unedited(segmentation, size_px=(640, 360), **context):
+        return first_draft(segmentation, size_px, Context(**context))
 
     return unedited

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -26,7 +28,7 @@ def stripes(*colours):
 )
 def test_only_plaque_parts_intensity_from_green(colours, delta_r):
     recognition = stripes(*colours)
-    channels = balance(recognition, find_enamel(recognition, None))
+    channels = balance(recognition, find_enamel(recognition))
     rim, enamel, plaque = (channels.intensity - channels.green)[20, [64, 160, 300]]
     assert abs(rim) < 0.04
     assert abs(enamel) < 0.01
@@ -34,7 +36,9 @@ def test_only_plaque_parts_intensity_from_green(colours, delta_r):
     assert channels.delta_r_percent[20, 300] == pytest.approx(delta_r, abs=1)
 
 
-def test_reddish_enamel_is_a_reference_only_once_calibrated():
+def test_where_no_enamel_is_bare_a_reference_stands_in_and_says_so():
     recognition = stripes((140, 50, 50), (215, 170, 140), (220, 145, 80))
-    assert find_enamel(recognition, None) is None
-    assert find_enamel(recognition, 1.25).red_to_green == pytest.approx(215 / 170)
+    bare = find_enamel(recognition)
+    assert (bare.red_to_green, bare.share) == pytest.approx((215 / 170, 200 / 260), abs=0.01)
+    assert find_enamel(replace(recognition, plaque=np.abs(recognition.plaque))).share == 0
+    assert find_enamel(replace(recognition, tooth=-np.abs(recognition.tooth))).share == 0

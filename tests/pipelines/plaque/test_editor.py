@@ -7,7 +7,7 @@ import pytest
 from pipelines.editing import EditError
 from pipelines.images import Context, Photo
 from pipelines.plaque import screening
-from pipelines.plaque.edits import Edits, Flip, Merge, Number, Split
+from pipelines.plaque.edits import Brush, Edits, Flip, Merge, Number, Split
 from pipelines.plaque.pipeline import analyse, open_editor
 from pipelines.plaque.settings import Settings
 from pipelines.teeth import Tooth
@@ -62,7 +62,9 @@ def random_step(rng, view):
     to = rng.choice(["plaque", "clean_tooth", "background"])
     flip = Flip(at_px=rng.uniform((0, 0), view["size_px"]).tolist(), to=to)
     number = Number(at_px=tooth, tooth=Tooth("FDI", int(rng.integers(11, 19))))
-    return [flip, flip, merging(tooth, other), cut_at(tooth), number][rng.integers(5)]
+    line_px = rng.uniform((0, 0), view["size_px"], (2, 2)).tolist()
+    brush = Brush(line_px=line_px, radius_px=rng.uniform(1, 20), to=to, teeth_only=rng.random() < 0.5)
+    return [flip, brush, merging(tooth, other), cut_at(tooth), number][rng.integers(5)]
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -174,22 +176,40 @@ def test_an_animal_takes_triadan_numbers(photo, points):
         analyse(photo, Settings(), Context(animal=True), Edits(steps=[Number(at_px=points[0], tooth=FDI_12)]))
 
 
-def test_the_sources_number_stays_on_the_central_tooth(named_editor, points):
-    (central,) = (tooth for tooth in teeth(named_editor).values() if tooth["central"])
-    middle, beside = central["inside_px"], points[central["position"] - 2]
-    assert (central["number"], central["number_from_source"]) == ("FDI 11", True)
-    for point, tooth in ((middle, FDI_21), (middle, None), (beside, FDI_11)):
-        with pytest.raises(EditError, match="source names"):
-            teeth(named_editor, Number(at_px=point, tooth=tooth))
+def test_the_reviewer_places_the_sources_number_and_moves_it(named_editor, points):
+    def named(*steps):
+        preview = named_editor.preview(Edits(steps=steps))
+        assert preview.measurements == named_editor.findings(Edits(steps=steps)).measurements
+        carriers = [tooth for tooth in preview.view["teeth"] if tooth["number"] == "FDI 11"]
+        (value,) = (each.value for each in preview.measurements if each.region.key == "central-tooth")
+        assert [tooth["bqi"] for tooth in carriers] == [value] * (value is not None)
+        assert all(
+            tooth["key"] not in {each.region.key for each in preview.measurements} for tooth in carriers
+        )
+        return [tooth["key"] for tooth in carriers]
+
+    place, move = (Number(at_px=points[index], tooth=FDI_11) for index in (1, 2))
+    assert (named(), named(place), named(place, move)) == ([], ["tooth-2"], ["tooth-3"])
+    assert named(Number(at_px=points[2], tooth=FDI_21), move) == ["tooth-3"]
+    assert named(place, merging(points[0], points[1])) == ["tooth-2"]
+    assert named(place, cut_at(points[1], -40)) == ["tooth-2"]
+    for number in (FDI_21, None):
+        assert named(place, Number(at_px=points[1], tooth=number)) == []
+    assert named(place, *erasing(named_editor, "tooth-2")) == []
     with pytest.raises(EditError, match="numbered FDI 12 and FDI 11"):
-        teeth(named_editor, Number(at_px=beside, tooth=FDI_12), merging(beside, middle))
-    assert teeth(named_editor, Number(at_px=middle, tooth=FDI_11)) == teeth(named_editor)
-    merged = named_editor.preview(Edits(steps=[merging(beside, middle)]))
-    (pooled,) = (tooth for tooth in merged.view["teeth"] if tooth["number"])
-    assert (pooled["key"], pooled["bqi"]) == (central["key"], merged.measurements[0].value)
-    erased = Edits(steps=erasing(named_editor, central["key"]))
-    assert named_editor.findings(erased).reason == screening.NO_CENTRAL_TOOTH
-    assert named_editor.preview(erased).measurements == named_editor.findings(erased).measurements
+        named(place, Number(at_px=points[0], tooth=FDI_12), merging(points[0], points[1]))
+
+
+def test_a_threshold_moves_no_outline_so_splits_and_numbers_hold_without_it(editor, points):
+    steps = [cut_at(points[1], -40), Number(at_px=points[2], tooth=FDI_12)]
+    plain, *others = (
+        [
+            (tooth["key"], tooth["number"], tooth["centre_px"])
+            for tooth in editor.preview(Edits(steps=steps, divergence_threshold=each)).view["teeth"]
+        ]
+        for each in (None, 1.5, 8)
+    )
+    assert others == [plain, plain]
 
 
 def test_a_threshold_acts_as_the_settings_would_and_is_recorded(photo, editor):
@@ -213,9 +233,9 @@ def test_no_threshold_gets_round_screening(simulated):
         == screening.UNCLEAR_PLAQUE
     )
     with pytest.raises(EditError, match="cannot be told from enamel"):
-        open_editor(photo, strict, Context())
+        open_editor(photo, strict, Context()).preview(Edits())
     with pytest.raises(EditError, match="no colour"):
-        open_editor(Photo(np.zeros((360, 640, 3), np.uint8)), Settings(), Context())
+        open_editor(Photo(np.zeros((360, 640, 3), np.uint8)), Settings(), Context()).preview(Edits())
 
 
 def test_the_picture_is_the_photo_at_a_bounded_size(photo, editor):

@@ -31,3 +31,14 @@ def test_more_photos_of_one_tooth_give_it_no_more_weight(bqis, repeats):
     assert mouth_means(scores + scores[:1] * repeats)[0].bqi == pytest.approx(
         mouth_means(scores)[0].bqi, abs=0.11
     )
+
+
+def test_a_surface_whose_tooth_is_not_placed_is_missing_and_hand_grading_is_counted():
+    scores = [
+        SurfaceScore("FDI 11", None, surface="lingual"),
+        SurfaceScore("FDI 11", 10, surface="buccal"),
+        SurfaceScore("FDI 21", None),
+        SurfaceScore("FDI 21", 30, by_hand=True),
+    ]
+    (mean,) = mouth_means(scores)
+    assert (mean.bqi, mean.surfaces, mean.missing_teeth, mean.by_hand) == (20, 2, ("FDI 11",), 1)

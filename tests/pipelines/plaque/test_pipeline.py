@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 
 import cv2
 import numpy as np
@@ -8,8 +9,26 @@ from pipelines.findings import Status
 from pipelines.images import Context, Photo
 from pipelines.plaque.pipeline import analyse
 from pipelines.plaque.settings import Settings
-from tests.benchmarks.plaque_accuracy import CHANGES, read_rgb, score_real_photos
-from tests.benchmarks.plaque_alterations import FRAMES, bordered, field_stop, stopped, with_gains
+from tests.benchmarks.plaque_accuracy import (
+    CHANGES,
+    answer,
+    is_held_out,
+    read_rgb,
+    reframed_teeth,
+    score_real_photos,
+    shrunk,
+    white_light_paths,
+)
+from tests.benchmarks.plaque_alterations import (
+    CAMERAS,
+    FRAMES,
+    bordered,
+    field_stop,
+    in_shaded_frame,
+    stopped,
+    with_gains,
+)
+from tests.benchmarks.plaque_outlines import held_out_mouths, score_outlines
 from tests.benchmarks.plaque_painting import paint_from_the_left
 
 
@@ -85,13 +104,30 @@ def test_a_thin_coat_is_counted_or_refused(simulated, camera, percent):
     assert findings.status == Status.NOT_MEASURED or findings.details["bqi"] == pytest.approx(percent, abs=8)
 
 
+@pytest.mark.parametrize("change", CAMERAS)
+def test_a_cameras_settings_do_not_move_bqi(simulated, change):
+    photos = [with_gains(simulated(seed).photo.rgb, (0.85, 0.85, 0.85)) for seed in (1, 4)]
+    shifts = [run(CAMERAS[change](rgb)).details["bqi"] - run(rgb).details["bqi"] for rgb in photos]
+    assert np.abs(shifts).mean() <= 1.5
+
+
+def test_a_shaded_frame_adds_no_plaque(simulated):
+    rgb = simulated().photo.rgb
+    assert run(in_shaded_frame(rgb)).details["bqi"] == pytest.approx(run(rgb).details["bqi"], abs=2)
+
+
 def test_a_crown_does_not_lend_its_number_to_a_neighbour(simulated):
     truth, crowned = simulated(3), simulated(3, crowned_share=1)
     middle = truth.teeth == truth.teeth[180, 320]
     photo = Photo(np.where(middle[..., None], crowned.photo.rgb, truth.photo.rgb))
-    assert analyse(truth.photo, Settings(), Context(tooth="FDI 11")).status == Status.MEASURED
-    assert analyse(photo, Settings(), Context()).status == Status.MEASURED
-    assert "in the middle of the photo" in analyse(photo, Settings(), Context(tooth="FDI 11")).reason
+    natural, with_crown = (
+        analyse(each, Settings(), Context(tooth="FDI 11")).measurements for each in (truth.photo, photo)
+    )
+    assert (natural[0].region.key, natural[0].value is None) == ("central-tooth", False)
+    assert [(each.region.key, each.value is None) for each in with_crown[:2]] == [
+        ("photo", False),
+        ("central-tooth", True),
+    ]
 
 
 @pytest.mark.parametrize("camera", ["pale", "green"])
@@ -140,7 +176,23 @@ def test_real_photos(eval_data):
 
 
 @pytest.mark.eval_data
-def test_real_white_light_photos_are_skipped(eval_data):
-    reasons = [run(read_rgb(path)).reason for path in (eval_data / "white-light").glob("*.jpg")]
-    assert reasons
-    assert all("white-light" in reason for reason in reasons)
+def test_real_white_light_photos_get_no_bqi(eval_data):
+    photos = [read_rgb(path) for path in white_light_paths(eval_data)]
+    answers = Counter(map(answer, photos))
+    assert set(answers) <= {"skipped", "unsure"}
+    assert answers["skipped"] >= 0.98 * len(photos) > 0
+    assert "measured" not in {answer(rgb, declared=True) for rgb in photos}
+
+
+@pytest.mark.eval_data
+def test_reframing_real_photos_never_numbers_a_neighbour(eval_data):
+    paths = [path for path in (eval_data / "qlf").glob("*.jpg") if is_held_out(path.name)]
+    outcomes = Counter(stayed for path in paths for _, stayed in reframed_teeth(shrunk(read_rgb(path)), 0.06))
+    assert (outcomes[False], outcomes[True] > 20) == (0, True)
+
+
+@pytest.mark.eval_data
+def test_real_teeth_that_were_not_trained_on_are_outlined(eval_data):
+    ious, found = zip(*map(score_outlines, held_out_mouths(eval_data)), strict=True)
+    assert np.mean(ious) >= 0.88
+    assert np.concatenate(found).mean() >= 0.85

@@ -35,16 +35,26 @@ def test_the_photo_leads_and_the_details_agree(draft):
     assert all(panel.rgb.shape[1] == 620 for panel in findings.panels)
 
 
-def test_a_named_tooth_leads_and_is_named_once(draft):
-    findings = report(draft, Settings(), Context(tooth="FDI 31"))
+def test_a_named_tooth_leads_and_is_given_once(segmentation, draft, draft_of):
+    unnamed = report(draft, Settings(), Context())
+    second = unnamed.details["teeth"][1]
+    context = {"tooth": "FDI 31", "tooth_at_px": second["centre_px"]}
+    findings = report(draft_of(segmentation, SIZE_PX, **context), Settings(), Context(**context))
     headline = findings.measurements[0]
-    assert keys(findings)[0] == ("bqi", "central-tooth")
+    assert (keys(findings)[0], headline.value) == (("bqi", "central-tooth"), second["bqi"])
     assert [each for each in findings.measurements if "FDI 31" in each.region.name] == [headline]
-    assert [each["bqi"] for each in findings.details["teeth"] if each["central"]] == [headline.value]
-    (centre_px,) = (each["centre_px"] for each in findings.details["teeth"] if each["central"])
-    assert all(
-        abs(centre_px[0] - 960) <= abs(each["centre_px"][0] - 960) for each in findings.details["teeth"]
-    )
+    assert set(keys(unnamed)) - set(keys(findings)) == {("bqi", "tooth-2")}
+    (central,) = (each for each in findings.details["teeth"] if each["central"])
+    assert (central["position"], central["number"]) == (2, "FDI 31")
+
+
+def test_a_number_between_two_teeth_goes_to_neither_and_the_photo_leads(segmentation, draft, draft_of):
+    findings = report(draft_of(segmentation, SIZE_PX, tooth="FDI 31"), Settings(), Context(tooth="FDI 31"))
+    whole, named, *others = findings.measurements
+    assert (whole, *others) == report(draft, Settings(), Context()).measurements
+    assert (named.region.key, named.value) == ("central-tooth", None)
+    assert "which tooth is FDI 31" in named.absent_reason
+    assert not any(each["central"] or "number" in each for each in findings.details["teeth"])
 
 
 def test_each_state_of_disclosure_has_published_codes_of_its_own(draft):

@@ -6,14 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipelines.findings import Skip, Status
+from pipelines.findings import UNSURE_LIGHT, Skip, Status
 from pipelines.images import Context, Photo
 from pipelines.plaque import screening
+from pipelines.plaque.light import skip_by_light
 from pipelines.plaque.network.model import Scene
 from pipelines.plaque.pipeline import analyse
 from pipelines.plaque.settings import Settings
 from pipelines.plaque.simulator.others import simulate_other_picture
-from tests.benchmarks.plaque_alterations import COLOURS, captioned, to_bytes
+from tests.benchmarks.plaque_alterations import COLOURS
 
 
 def run(rgb, **context):
@@ -62,25 +63,25 @@ def test_crowns_alone_are_not_measured(simulated):
     assert run(simulated(crowned_share=1).photo.rgb).reason == screening.NO_TOOTH
 
 
-def test_a_doubtful_scene_needs_another_sign(segmentation):
-    yellowish = np.full_like(segmentation.recognition.rgb, (210, 200, 160))
-    doubtful = replace(segmentation.recognition, scene=dict(zip(Scene, (0.6, 0.4, 0), strict=True)))
-
-    def passes(rgb, declared=False):
-        return not screening.skip_by_scene(replace(doubtful, rgb=rgb), declared=declared)
-
-    def glinting(rgb):
-        return cv2.line(rgb.copy(), (100, 50), (200, 60), (190, 170, 235), 3)
-
-    assert not passes(yellowish)
-    assert not passes(yellowish, declared=True)
-    assert passes(glinting(yellowish))
-    assert not passes(captioned(yellowish, (90, 60, 255)))
-    assert not passes(glinting(np.full_like(yellowish, (190, 200, 200))))
-    greenish = yellowish[..., [1, 0, 2]]
-    assert not passes(greenish)
-    assert passes(greenish, declared=True)
-    assert passes(np.full_like(yellowish, (170, 210, 160)))
+@pytest.mark.parametrize(
+    ("probability", "context", "answer"),
+    [
+        (0.99, {}, "measured"),
+        (0.99, {"light": "white"}, "unsure"),
+        (0.99, {"light": "white", "declared": True}, "measured"),
+        (0.6, {}, "unsure"),
+        (0.6, {"declared": True}, "measured"),
+        (0.6, {"light": "fluorescence"}, "measured"),
+        (0.6, {"light": "white", "declared": True}, "white-light"),
+        (0.02, {}, "white-light"),
+        (0.02, {"light": "fluorescence", "declared": True}, "white-light"),
+    ],
+)
+def test_a_profile_or_a_header_settles_a_doubt_about_the_light(segmentation, probability, context, answer):
+    scene = dict(zip(Scene, (probability, 1 - probability, 0), strict=True))
+    skip = skip_by_light(replace(segmentation.recognition, scene=scene), Context(**context))
+    assert (skip is not None and skip.reason == UNSURE_LIGHT) == (answer == "unsure")
+    assert answer in (skip.reason if skip else "measured")
 
 
 @pytest.mark.parametrize("camera", ["pale", "green"])
@@ -89,22 +90,21 @@ def test_swapped_red_and_blue_get_no_bqi(simulated, camera):
     assert outcome.reason
 
 
-def test_blue_that_does_not_follow_green_is_false_colour(segmentation):
-    recognition, enamel = segmentation.recognition, segmentation.enamel
-    noise = np.random.default_rng(0).normal(0, (0, 0, 50), recognition.rgb.shape)
-    assert not screening.has_false_colours(recognition, enamel)
-    assert screening.has_false_colours(replace(recognition, rgb=to_bytes(recognition.rgb + noise)), enamel)
-    swapped = replace(enamel, red_to_green=enamel.blue_to_green, blue_to_green=enamel.red_to_green)
-    assert screening.has_false_colours(replace(recognition, rgb=recognition.rgb[..., ::-1]), swapped)
-
-
 def test_unsure_teeth_are_refused(segmentation):
     recognition = segmentation.recognition
     assert screening.flaw(replace(recognition, tooth=recognition.tooth / 10)) == screening.UNCLEAR_TEETH
 
 
 def test_disputed_plaque_is_refused(segmentation):
-    assert screening.doubt(segmentation) is None
+    assert screening.doubt(segmentation, None) is None
     contrary = replace(segmentation, plaque_score=-segmentation.plaque_score)
     coated = replace(segmentation, delta_r_percent=segmentation.delta_r_percent + 30)
-    assert screening.doubt(contrary) == screening.doubt(coated) == screening.UNCLEAR_PLAQUE
+    assert screening.doubt(contrary, None) == screening.doubt(coated, None) == screening.UNCLEAR_PLAQUE
+
+
+def test_a_calibration_says_how_red_this_cameras_enamel_can_be(segmentation):
+    reddish, red = (
+        replace(segmentation, enamel=replace(segmentation.enamel, red_to_green=each)) for each in (1.2, 1.5)
+    )
+    assert [screening.doubt(reddish, each) for each in (None, 0.95)] == [None, screening.NO_ENAMEL]
+    assert [screening.doubt(red, each) for each in (None, 1.45)] == [screening.NO_ENAMEL, None]
