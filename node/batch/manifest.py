@@ -19,6 +19,7 @@ from pipelines.plaque.settings import Disclosed
 from pipelines.teeth import Numbering, Surface, Tooth, named_surface, parse_tooth
 
 FIELDS = ("subject", "species", "date", "tooth", "numbering", "surface", "disclosed")
+_COLUMNS = ("file", *FIELDS, "x", "y")
 
 _OTHER_NAMES = {
     "filename": "file", "path": "file", "image": "file", "photo": "file",
@@ -40,6 +41,7 @@ Cells = dict[str, str]
 class Description:
     subject: Subject
     disclosed: Disclosed | None
+    tooth_at_px: tuple[int, int] | None = None  # (x, y)
 
 
 class Manifest:
@@ -57,17 +59,18 @@ class Manifest:
         self._inputs_by_row = Counter(best[0]["file"] for path in inputs if (best := self._best_rows(path)))
 
     def describe(self, path: Path, *, is_dicom: bool = False) -> Description:
-        """Of a DICOM file, only the dye is taken: its header says the rest."""
+        """Of a DICOM file, only the dye and the point are taken: its header says the rest."""
         row = self._row(path)
         if is_dicom:
-            return Description(Subject(), _disclosed((self._defaults | (row or {})).get("disclosed")))
+            cells = self._defaults | (row or {})
+            return Description(Subject(), _disclosed(cells.get("disclosed")), _point_px(cells))
         if self._table and row is None:
             raise InputError(f"This file is not listed in {self._table.name}: add a row for it.")
         named = self._pattern.fullmatch(unicodedata.normalize("NFC", path.stem)) if self._pattern else None
         if self._pattern and not named:
             raise InputError("This file's name does not fit --pattern: rename it, or change the pattern.")
         cells = self._defaults | (named.groupdict() if named else {}) | (row or {})
-        return Description(_subject(cells), _disclosed(cells.get("disclosed")))
+        return Description(_subject(cells), _disclosed(cells.get("disclosed")), _point_px(cells))
 
     def _row(self, path: Path) -> Cells | None:
         if not (best := self._best_rows(path)):
@@ -129,7 +132,7 @@ def _read_rows(table: Path) -> tuple[list[Cells], list[str]]:
         columns = [_OTHER_NAMES.get(name := re.sub(r"[\W_]", "", cell.lower()), name) for cell in line]
         if "file" not in columns:
             continue
-        known = [name for name in columns if name in ("file", *FIELDS)]
+        known = [name for name in columns if name in _COLUMNS]
         if len(set(known)) < len(known):
             raise InputError(f"{table} has two columns with the same meaning: keep one.")
         if ragged := next((row for row in lines[index + 1 :] if any(row[len(columns) :])), None):
@@ -146,7 +149,9 @@ def _read_rows(table: Path) -> tuple[list[Cells], list[str]]:
             heading for heading, name in zip(line, columns, strict=True) if heading and name not in known
         ]
         return [row for row in rows if "file" in row], ignored
-    raise InputError(f"{table} needs a header row with a 'file' column, and any of: {', '.join(FIELDS)}.")
+    raise InputError(
+        f"{table} needs a header row with a 'file' column, and any of: {', '.join(_COLUMNS[1:])}."
+    )
 
 
 def _subject(cells: Cells) -> Subject:
@@ -177,6 +182,16 @@ def _tooth(text: str, numbering: str) -> Tooth:
         return parse_tooth(text.removesuffix(".0"), _NUMBERINGS[numbering.lower()])  # a spreadsheet's number
     except ValueError as error:
         raise InputError(f"{error}: correct it.") from error
+
+
+def _point_px(cells: Cells) -> tuple[int, int] | None:
+    if "x" not in cells and "y" not in cells:
+        return None
+    x, y = (re.fullmatch(r"([0-9]{1,6})([.,][0-9]+)?", cells.get(axis, "")) for axis in "xy")
+    # Viewers give fractions of a pixel, but "1,024" may as well be a thousand and more.
+    if not x or not y or any(re.fullmatch(r"[1-9][.,][0-9]{3}", each[0]) for each in (x, y)):
+        raise InputError("Give both x and y as whole pixels from the photo's top left corner, or neither.")
+    return int(x[1]), int(y[1])
 
 
 def _surface(text: str | None) -> Surface | None:

@@ -11,9 +11,10 @@ from pathlib import Path
 
 from dicom_io.errors import InputError
 from dicom_io.rasters import read_raster
-from dicom_io.wrapping import Subject, wrap
+from dicom_io.tooth_point import mark_tooth
+from dicom_io.wrapping import wrap
 from node.batch.discovery import Item
-from node.batch.manifest import Manifest
+from node.batch.manifest import Description, Manifest
 from node.profiles import Profile
 from node.results.loading import given_spacing
 from node.results.record import WRAPPED_SOURCE, NoResult, ScanRecord, Stored, VisitRecord
@@ -87,12 +88,12 @@ def _analyse(worker: Worker, item: Item, number: int, manifest: Manifest, folder
         plaque = profile.plaque.model_copy(update={"disclosed": described.disclosed})
         profile = profile.model_copy(update={"plaque": plaque})
     if item.is_dicom:
-        return worker.run(process_scan, item.paths, profile, folder)
-    return worker.run(_process_raster, item.paths, described.subject, number, profile, folder)
+        return worker.run(process_scan, item.paths, profile, folder, None, described.tooth_at_px)
+    return worker.run(_process_raster, item.paths, described, number, profile, folder)
 
 
 def _process_raster(
-    paths: Sequence[Path], subject: Subject, number: int, profile: Profile, folder: Path
+    paths: Sequence[Path], described: Description, number: int, profile: Profile, folder: Path
 ) -> Outcome:
     """Wrap the file as DICOM, so that its results have an instance to refer to."""
     image = read_raster(paths, declared_oct=profile.expects_oct)
@@ -105,8 +106,11 @@ def _process_raster(
             profile.model_copy(update={"depth_axis": "rows"}),
         )
     folder.mkdir(exist_ok=True)
-    wrap(image, subject, instance_number=number).save_as(folder / WRAPPED_SOURCE, enforce_file_format=True)
-    del image  # it is read back from the file
+    source = wrap(image, described.subject, instance_number=number)
+    if described.tooth_at_px and not isinstance(image, Volume):
+        mark_tooth(source, described.tooth_at_px)
+    source.save_as(folder / WRAPPED_SOURCE, enforce_file_format=True)
+    del image, source  # it is read back from the file
     return process_scan([folder / WRAPPED_SOURCE], profile, folder)
 
 

@@ -23,6 +23,7 @@ _SITES = {  # at each visit
     HIDDEN_ONCE: [Site(4, distance_mm=3.4, bone_shows=shows) for shows in (True, True, False)],
 }
 _COVERAGE_PERCENT = {Tooth("FDI", 11): (38, 22, 9), Tooth("FDI", 41): (24, 27, 25)}
+_PHOTO_SEEDS = (3, 4)  # which put a tooth at the picture's middle
 
 
 def write_visits(folder: Path, today: date) -> Iterator[Sample]:
@@ -31,7 +32,7 @@ def write_visits(folder: Path, today: date) -> Iterator[Sample]:
         for tooth, sites in _SITES.items():
             path = folder / f"{subject.taken_on}-oct-{tooth.number}.dcm"
             yield write_scan(path, _scan(sites[visit], visit), replace(subject, tooth=tooth))
-        for seed, (tooth, percents) in enumerate(_COVERAGE_PERCENT.items(), start=1):
+        for seed, (tooth, percents) in zip(_PHOTO_SEEDS, _COVERAGE_PERCENT.items(), strict=True):
             path = folder / f"{subject.taken_on}-photo-{tooth.number}.dcm"
             yield write_photo(path, seed, replace(subject, tooth=tooth), coverage_percent=percents[visit])
 

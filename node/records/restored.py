@@ -68,7 +68,7 @@ def guard_automatic_revision(session: Session, result: Result) -> None:
     )
     doubted = session.scalar(select(Result.id).where(quoted, is_restored, ~is_confirmed).limit(1))
     # An image that is older than the restore may have been here before, and been sent again.
-    is_old = result.visit.taken_on <= f"{datetime.fromtimestamp(restored_at, UTC).astimezone():%Y-%m-%d}"
+    is_old = result.visit.taken_on <= _day_of(restored_at)
     if is_old and not doubted and result.kind is ResultKind.VISIT:
         scans = reported_results(session, result.visit_id)
         older = [each.id for each in scans if not _was_taken_after(each, restored_at)]
@@ -77,6 +77,14 @@ def guard_automatic_revision(session: Session, result: Result) -> None:
         _hold(session, Delivery.revision_id == revision.id)
     if (doubted or is_old) and revision.number < _first_free_number(restored_at):
         _carry_over(session, revision, restored_at)
+
+
+def first_number(session: Session, result: Result) -> int:
+    """For a reviewer's revision of a skipped photo. If that is older than a restore, it may have had some."""
+    restored_at = read_mark(session, RESTORED_AT)
+    if restored_at is None or result.visit.taken_on > _day_of(restored_at):
+        return 1
+    return max(_first_free_number(restored_at), 1)
 
 
 def issued_numbers(session: Session, visit_id: int, data_dir: Path) -> dict[Path, int]:
@@ -110,6 +118,10 @@ def _was_taken_after(scan: Result, moment: float) -> bool:
     earliest = datetime.fromtimestamp(moment + _CLOCK_ERROR_SECONDS, UTC).astimezone()
     taken = datetime.fromisoformat(acquired)
     return taken.replace(tzinfo=taken.tzinfo or earliest.tzinfo) > earliest
+
+
+def _day_of(moment: float) -> str:
+    return f"{datetime.fromtimestamp(moment, UTC).astimezone():%Y-%m-%d}"
 
 
 def _hold(session: Session, which: ColumnElement[bool]) -> int:

@@ -43,6 +43,7 @@ class Review(StrEnum):
     UNSIGNED = "unsigned"
     SIGNED = "signed"
     REJECTED = "rejected"
+    UNSURE = "unsure"  # a photo without a revision, which waits for a clinician to say what its light is
 
 
 class Role(StrEnum):

@@ -11,13 +11,15 @@ from dicom_io.elements import text
 from dicom_io.errors import InputError, reading
 from dicom_io.files import read_dataset
 from dicom_io.header import Header, read_header
+from dicom_io.illumination import named_light
 from dicom_io.kinds import Kind
 from dicom_io.photos import read_photo
+from dicom_io.tooth_point import marked_tooth
 from dicom_io.volumes import Disorder, Stack, read_stack, sorted_instances
 from node.profiles import Profile
 from node.results.inspection import route
 from node.results.record import Corrections, NoResult
-from pipelines.images import Context, Image, Photo, Spacing, Volume
+from pipelines.images import Context, Image, Light, Photo, Spacing, Volume
 from pipelines.registry import Pipeline, pipeline_for
 
 
@@ -30,6 +32,8 @@ class Scan:
     header: Header
     profile: Profile
     pixels: Photo | Stack | Disorder
+    tooth_at_px: tuple[int, int] | None = None
+    light: Light | None = None
 
     @property
     def pipeline(self) -> Pipeline:
@@ -40,20 +44,26 @@ class Scan:
         if isinstance(self.pixels, Disorder):
             raise InputError(self.pixels.reason)
         image = self.pixels.volume if isinstance(self.pixels, Stack) else self.pixels
-        return image, *settings_and_context(self.pipeline, self.header, self.profile)
-
-
-def settings_and_context(pipeline: Pipeline, header: Header, profile: Profile) -> tuple[BaseModel, Context]:
-    settings: BaseModel = getattr(profile, pipeline.name)
-    if pipeline.takes is Volume and header.surface:  # the image knows better than the device
-        settings = settings.model_copy(update={"surface": header.surface})
-    tooth = str(header.tooth) if header.tooth else None
-    return settings, Context(declared=profile.pipeline == pipeline.name, animal=header.animal, tooth=tooth)
+        settings: BaseModel = getattr(self.profile, self.pipeline.name)
+        if self.pipeline.takes is Volume and self.header.surface:  # the image knows better than the device
+            settings = settings.model_copy(update={"surface": self.header.surface})
+        context = Context(
+            declared=self.profile.pipeline == self.pipeline.name,
+            animal=self.header.animal,
+            tooth=str(self.header.tooth) if self.header.tooth else None,
+            tooth_at_px=self.tooth_at_px,
+            light=self.light,
+        )
+        return image, settings, context
 
 
 def load_scan(
-    paths: Sequence[Path], profile: Profile, corrections: Corrections | None = None
+    paths: Sequence[Path],
+    profile: Profile,
+    corrections: Corrections | None = None,
+    tooth_at_px: tuple[int, int] | None = None,
 ) -> Scan | NoResult:
+    """`tooth_at_px` outranks a point that the photo itself marks."""
     with reading("The DICOM header"):
         sources = sorted_instances([read_dataset(path) for path in paths])
         kind = route(sources[0], profile)
@@ -64,12 +74,18 @@ def load_scan(
         header = replace(
             header, tooth=corrections.tooth or header.tooth, surface=corrections.surface or header.surface
         )
-    pixels = (
-        read_photo(sources[0])
-        if kind is Kind.PHOTO
-        else read_stack(sources, depth_axis=profile.depth_axis, spacing=given_spacing(profile))
-    )
-    return Scan(sources, kind, header, profile, pixels)
+    if kind is not Kind.PHOTO:
+        stack = read_stack(sources, depth_axis=profile.depth_axis, spacing=given_spacing(profile))
+        return Scan(sources, kind, header, profile, stack)
+    photo = read_photo(sources[0])
+    with reading("The DICOM header"):
+        point_px, light = tooth_at_px or marked_tooth(sources[0]), named_light(sources[0])
+    rows, columns, _ = photo.rgb.shape
+    if point_px and not (0 <= point_px[0] < columns and 0 <= point_px[1] < rows):
+        raise InputError(
+            f"The tooth's x and y, {point_px}, lie outside this photo of {columns}×{rows}: mend them."
+        )
+    return Scan(sources, kind, header, profile, photo, point_px, light)
 
 
 def given_spacing(profile: Profile) -> Spacing | None:

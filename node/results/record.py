@@ -49,6 +49,10 @@ class Corrections:
     surface: Surface | None = None
     edits: dict[str, Any] = field(default_factory=dict)  # the pipeline's `Edits`, as JSON; empty for none
 
+    @property
+    def is_by_hand(self) -> bool:
+        return bool(self.edits.get("by_hand"))
+
 
 @dataclass(frozen=True)
 class Record:
@@ -87,8 +91,18 @@ class ScanRecord(Record, Headlined):
 
     @property
     def title(self) -> str:
-        title = PIPELINES[self.pipeline].title
-        return f"{title} · {self.header.tooth}" if self.header.tooth else title
+        return " · ".join(filter(None, (PIPELINES[self.pipeline].title, self.subject, self.grading)))
+
+    @property
+    def subject(self) -> str | None:
+        """A title stands beside the headline, so it must not pass a whole photo's value off as a tooth's."""
+        if not (tooth := self.header.tooth):
+            return None
+        return str(tooth) if self.tooth_of(self.measurements[0]) else f"whole photo ({tooth} not yet placed)"
+
+    @property
+    def grading(self) -> str | None:
+        return "graded by hand" if self.corrections.is_by_hand else None
 
     def edition(self, pixels_digest: str = "") -> Edition:
         digest = hashlib.sha256(repr((self, pixels_digest)).encode()).hexdigest()
@@ -110,7 +124,8 @@ class ScanRecord(Record, Headlined):
     def label(self, measurement: Measurement) -> str:
         tooth = self.tooth_of(measurement)
         label = f"{measurement.measure.name}, {measurement.region.name}"
-        return f"{label} ({tooth})" if tooth and str(tooth) not in label else label
+        label = f"{label} ({tooth})" if tooth and str(tooth) not in label else label
+        return f"{label}, {self.grading}" if self.grading else label
 
 
 @dataclass(frozen=True)

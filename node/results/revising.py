@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from dicom_io.errors import InputError
-from dicom_io.outputs import Signature
+from dicom_io.outputs import Revision, Signature
+from node.profiles import Profile
 from node.results.loading import load_scan
 from node.results.record import PREVIEW, Corrections, NoResult, ScanRecord, Stored
 from node.results.scan import analyse_scan, without_result
@@ -18,14 +19,14 @@ WITHDRAWN = "WITHDRAWN: disregard every earlier value of this result."
 
 def correct(
     paths: Sequence[Path],
+    profile: Profile,
     corrections: Corrections,
-    signature: Signature | None,
+    revision: Revision,
     folder: Path,
-    previous: Stored[ScanRecord],
+    previous: Stored[ScanRecord] | None,
 ) -> ScanRecord:
-    """With the profile that the result was made with, whatever the site file says now."""
-    scan = load_scan(paths, previous.record.profile, corrections)
-    revision = previous.record.revision.following(signatures=(signature,) if signature else ())
+    """A photo that was skipped has no `previous` revision."""
+    scan = load_scan(paths, profile, corrections)
     made = (
         scan
         if isinstance(scan, NoResult)

@@ -25,6 +25,7 @@ from pipelines.registry import PIPELINES
 
 _UNPLACED = Geometry(None, None, None, None)  # a photo's pixel spacing, if it has one, is not of the teeth
 _CORRECTED = "A reviewer corrected the automatic result."
+_WAS_SKIPPED = "The photo was skipped."
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,15 @@ class Outcome:
 
 
 def process_scan(
-    paths: Sequence[Path], profile: Profile, folder: Path, previous: Stored[ScanRecord] | None = None
+    paths: Sequence[Path],
+    profile: Profile,
+    folder: Path,
+    previous: Stored[ScanRecord] | None = None,
+    tooth_at_px: tuple[int, int] | None = None,
 ) -> Outcome:
     """Analyse one instance, or one series of B-scans, and write the result's files to `folder`."""
     try:
-        scan = load_scan(paths, profile)
+        scan = load_scan(paths, profile, tooth_at_px=tooth_at_px)
     except InputError as error:
         scan = NoResult(Status.ERROR, str(error))
     if isinstance(scan, NoResult):
@@ -65,9 +70,11 @@ def analyse_scan(
 
     source, header = scan.sources[0], scan.header
     source_uid = source.SeriesInstanceUID if scan.kind is Kind.B_SCAN else source.SOPInstanceUID
-    is_corrected = previous is not None and corrections != Corrections()
-    if is_corrected:
-        findings = replace(findings, caveats=(_CORRECTED, *findings.caveats))
+    automatic = findings.measurements
+    if corrections != Corrections():
+        automatic = previous.record.automatic if previous else (_without_value(automatic[0], _WAS_SKIPPED),)
+        if not corrections.is_by_hand:
+            findings = replace(findings, caveats=(_CORRECTED, *findings.caveats))
     first = ScanRecord(
         str(derive_uuid("scan", header.patient, header.study_uid, source_uid)),
         revision,
@@ -82,7 +89,7 @@ def analyse_scan(
         details={},
         profile=scan.profile,
         corrections=corrections,
-        automatic=previous.record.automatic if previous and is_corrected else findings.measurements,
+        automatic=automatic,
     )
     record, findings = _with_findings(first, findings, previous)
     geometry = scan.pixels.geometry if isinstance(scan.pixels, Stack) else _UNPLACED
@@ -97,9 +104,7 @@ def without_result(
     if previous is None:
         return Outcome(result)
     old = previous.record
-    absent = Measurement(
-        old.measurements[0].measure, old.measurements[0].region, None, absent_reason=result.reason
-    )
+    absent = _without_value(old.measurements[0], result.reason)
     record, findings = _with_findings(
         replace(old, revision=revision or old.revision.following(), dicom_files={}),
         Findings(old.algorithm, (absent,), details={}, panels=()),
@@ -112,6 +117,10 @@ def warm_up() -> None:
     for pipeline in PIPELINES.values():
         pipeline.warm_up()
     gc.freeze()  # or each full collection walks all that the libraries loaded
+
+
+def _without_value(headline: Measurement, reason: str) -> Measurement:
+    return Measurement(headline.measure, headline.region, None, absent_reason=reason)
 
 
 def _findings(scan: Scan, corrections: Corrections) -> Findings | Skip:

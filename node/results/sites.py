@@ -25,14 +25,14 @@ class Quantity(StrEnum):
 @dataclass(frozen=True)
 class SiteValue:
     quantity: Quantity
-    tooth: Tooth | None  # for a whole photo, the one at its middle: only that tells its view
+    tooth: Tooth | None  # for a whole photo, the one that it names: only that tells its view
     surface: Surface | None
     measurement: Measurement  # its measure's key tells states of disclosure apart
     is_off_centre: bool = False  # a tooth at a photo's side, of which the view shows more or less
 
 
 def site_values(record: ScanRecord) -> list[SiteValue]:
-    """The headline's first."""
+    """The named tooth's first, or else the headline's."""
     return list(_of_photo(record) if record.pipeline == "plaque" else _of_volume(record))
 
 
@@ -54,11 +54,14 @@ def _of_volume(record: ScanRecord) -> Iterator[SiteValue]:
 
 def _of_photo(record: ScanRecord) -> Iterator[SiteValue]:
     headline, named, surface = record.measurements[0], record.header.tooth, surface_of(record)
-    if headline.region.key == _CENTRAL_TOOTH:
-        yield SiteValue(Quantity.TOOTH_BQI, named, surface, headline)
+    teeth = record.details.get("teeth", ())
+    if of_named := _find(record, headline.measure, _CENTRAL_TOOTH):
+        yield SiteValue(
+            Quantity.TOOTH_BQI, named, surface, of_named, any("off_centre" in each for each in teeth)
+        )
     # A refusal has only its headline, whose reason holds for the whole photo too.
     yield SiteValue(Quantity.PHOTO_BQI, named, surface, _find(record, headline.measure, _PHOTO) or headline)
-    central = {each.get("number") for each in record.details.get("teeth", ()) if each["central"]}
+    central = {each.get("number") for each in teeth if each["central"]}
     for each in record.measurements:
         if each.tooth and each.tooth != named:
             yield SiteValue(Quantity.TOOTH_BQI, each.tooth, surface, each, str(each.tooth) not in central)

@@ -120,16 +120,25 @@ def _encode_photos(edition: Edition, groups: Sequence[Group], earlier: Sequence[
 def _surface_scores(photos: Sequence[ScanRecord]) -> list[SurfaceScore]:
     """Of the tooth that a photo names, and of those that a reviewer numbered."""
     return [
-        SurfaceScore(str(each.tooth), bqi, photo.details["disclosed"], each.surface)
+        SurfaceScore(
+            str(each.tooth),
+            each.measurement.value,
+            photo.details["disclosed"],
+            each.surface,
+            photo.corrections.is_by_hand,
+        )
         for photo in photos
         for each in site_values(photo)
-        if each.quantity is Quantity.TOOTH_BQI and (bqi := each.measurement.value) is not None
+        if each.quantity is Quantity.TOOTH_BQI
     ]
 
 
 def describe_mean(mean: MouthMean) -> str:
     dye = {"yes": "disclosed", "no": "not disclosed", "unknown": "disclosure unknown"}[mean.disclosed]
-    value = "not measured" if mean.bqi is None else f"{mean.bqi:g} % (tooth surfaces: {mean.surfaces})"
+    by_hand = f", graded by hand: {mean.by_hand}" if mean.by_hand else ""
+    value = (
+        "not measured" if mean.bqi is None else f"{mean.bqi:g} % (tooth surfaces: {mean.surfaces}{by_hand})"
+    )
     missing = f" Missing: {', '.join(mean.missing_teeth)}." if mean.missing_teeth else ""
     return f"Mean BQI of the mouth, {dye}: {value}.{missing}"
 
@@ -149,7 +158,8 @@ def _card(scan: Stored[ScanRecord], *, all_values: bool) -> Card:
     headline, *others = record.measurements
     title = (
         PIPELINES[record.pipeline].title,
-        record.header.tooth or f"image {record.header.instance_number}",
+        record.subject or f"image {record.header.instance_number}",
+        record.grading,
         record.revision,
     )
     lines = [record.reason or headline.region.name]
@@ -158,7 +168,7 @@ def _card(scan: Stored[ScanRecord], *, all_values: bool) -> Card:
     preview = scan.folder / PREVIEW
     return Card(
         preview if preview.exists() else None,
-        " · ".join(map(str, title)),
+        " · ".join(map(str, filter(None, title))),
         f"{headline.measure.name}: {format_value(headline)}",
         lines,
     )

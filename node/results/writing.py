@@ -108,6 +108,7 @@ def summary_group(record: ScanRecord, summary: Dataset) -> Group:
     values = [(each, _site(record, each)) for each in record.measurements if each.value is not None]
     withdrawal = record.revision.withdrawal
     label = f"{PIPELINES[record.pipeline].title} {record.header.instance_number}"
+    label = f"{label}, {record.grading}" if record.grading else label
     return Group(
         f"WITHDRAWN: {label}" if withdrawal else label,
         derive_uid("tracking", record.uid),

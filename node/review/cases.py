@@ -6,12 +6,20 @@ from pathlib import Path
 from sqlalchemy.orm import Session
 
 from dicom_io.errors import InputError
+from dicom_io.outputs import Revision, Signature
+from dicom_io.tags import is_colour_photo
+from node.profiles import DEFAULT_PROFILE, Profile, choose_profile
+from node.records import restored
 from node.records.revisions import latest_scan
-from node.records.tables import InputState, Result, ResultKind, ResultState
+from node.records.tables import InputState, Result, ResultKind, ResultState, Review
 from node.results.record import Corrections, ScanRecord, Stored
 from node.review.editors import Original
 from node.review.errors import NotFoundError, StaleError
 from node.review.values import values_digest
+from node.settings import Site
+from pipelines.findings import UNSURE_LIGHT, Status
+from pipelines.images import Photo
+from pipelines.registry import PIPELINES, Pipeline, pipeline_for
 
 DELETED = "The images have been deleted from this node, and only the PACS has them now."
 
@@ -22,6 +30,10 @@ class Case:
     latest: Stored[ScanRecord] | None  # None if it was skipped or unreadable
     paths: dict[int, Path]  # of its inputs, by id; empty once retention has deleted any
     is_refiled: bool
+    profile: Profile  # that it was analysed with; today's if it has no revision
+    is_photo: bool
+    is_unsure: bool  # of its light
+    first_number: int  # of its first revision
 
     @property
     def revision(self) -> int:
@@ -33,15 +45,33 @@ class Case:
 
     @property
     def has_decision_to_lose(self) -> bool:
-        return self.latest is not None and (
-            not self.stands or self.latest.record.corrections != Corrections()
-        )
+        return self.latest is not None and (not self.stands or self.corrections != Corrections())
 
     @property
     def standing(self) -> Stored[ScanRecord]:
         if self.latest is None or not self.stands:
             raise InputError("This scan has no result that stands, so there is nothing to review.")
         return self.latest
+
+    @property
+    def may_be_graded(self) -> bool:
+        """By hand, since it has no number."""
+        is_open = self.latest is None or (self.stands and self.latest.record.reason is not None)
+        return self.is_photo and is_open and bool(self.paths) and not self.is_refiled
+
+    @property
+    def pipeline(self) -> Pipeline:
+        return pipeline_for(Photo) if self.may_be_graded else PIPELINES[self.standing.record.pipeline]
+
+    @property
+    def corrections(self) -> Corrections:
+        return self.latest.record.corrections if self.latest else Corrections()
+
+    def next_revision(self, signature: Signature | None) -> Revision:
+        signatures = (signature,) if signature else ()
+        if self.latest:
+            return self.latest.record.revision.following(signatures=signatures)
+        return Revision(self.first_number, signatures)
 
     @property
     def files(self) -> dict[int, Path]:
@@ -51,15 +81,15 @@ class Case:
 
     @property
     def original(self) -> Original:
-        record = self.standing.record
-        fitted = (each for _, each in getattr(record.profile, record.pipeline) if isinstance(each, Path))
+        fitted = (each for _, each in getattr(self.profile, self.pipeline.name) if isinstance(each, Path))
         return Original(
             tuple(self.files.values()),
-            record.pipeline,
-            record.profile,
+            self.pipeline.name,
+            self.profile,
             tuple(each.stat().st_mtime_ns for each in fitted if each.exists()),
-            record.corrections,
-            values_digest(record.measurements),
+            self.corrections,
+            values_digest(self.latest.record.measurements if self.latest else ()),
+            self.may_be_graded,
         )
 
 
@@ -70,14 +100,33 @@ def find_result(session: Session, result_id: int) -> Result:
     return result
 
 
-def read_case(result: Result, data_dir: Path) -> Case:
+def read_case(session: Session, result: Result, site: Site) -> Case:
     is_whole = not any(each.removed_at for each in result.inputs)
+    latest, first = latest_scan(result, site.data_dir), result.inputs[0] if result.inputs else None
+    if latest:
+        profile, is_photo = latest.record.profile, PIPELINES[latest.record.pipeline].takes is Photo
+    elif first and result.status == Status.SKIPPED:
+        profile = choose_profile(
+            site.profiles, sender=first.sender, manufacturer=first.manufacturer, model=first.model
+        )
+        is_photo = is_colour_photo(first.tags or {})
+    else:
+        profile, is_photo = DEFAULT_PROFILE, False
     return Case(
         result.id,
-        latest_scan(result, data_dir),
-        {each.id: data_dir / each.path for each in result.inputs} if is_whole else {},
+        latest,
+        {each.id: site.data_dir / each.path for each in result.inputs} if is_whole else {},
         _is_refiled(result),
+        profile,
+        is_photo,
+        is_unsure(result),
+        first_number=1 if latest else restored.first_number(session, result),
     )
+
+
+def is_unsure(result: Result) -> bool:
+    """One with revisions gets here when it is analysed again."""
+    return result.reason == UNSURE_LIGHT and result.review in (Review.UNSURE, Review.UNSIGNED)
 
 
 def check_unchanged(result: Result, revision: int) -> None:

@@ -24,17 +24,18 @@ from node.results.record import Corrections, ScanRecord
 from node.review import editors
 from node.review.cases import DELETED, Case, check_unchanged, find_result, read_case
 from node.review.errors import StaleError
-from node.review.forms import check_numbering
 from node.review.values import values_digest
 from node.service.parts import Parts
 from node.worker import LazyWorker, Worker
 from pipelines.editing import EditError
-from pipelines.registry import PIPELINES
+from pipelines.images import Light
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 Make = Callable[[Path], ScanRecord]  # writes a revision's files to a folder
+
+_SAID_WHITE = "A clinician said that this is a white-light photo, in which plaque does not show."
 
 
 class Desk:
@@ -58,7 +59,7 @@ class Desk:
             result = find_result(session, result_id)
             if revision is not None:
                 check_unchanged(result, revision)
-            return read_case(result, self.parts.storage.root)
+            return read_case(session, result, self.parts.site)
 
     def preview(self, case: Case, corrections: Corrections) -> editors.Preview:
         return self.run(editors.preview, case.original, checked(case, corrections))
@@ -73,28 +74,51 @@ class Desk:
         seen: str | None = None,
     ) -> None:
         """`seen` is the digest of the values that were shown. No `corrections` keeps those stored."""
-        previous = case.standing
-        old = previous.record
-        corrections = old.corrections if corrections is None else checked(case, corrections)
+        corrections = case.corrections if corrections is None else checked(case, corrections)
         signature = self._signature(who) if sign else None
-        if corrections == old.corrections and seen in (None, values_digest(old.measurements)):
-            if signature is None or old.revision.signatures:
-                raise InputError("It is signed already." if sign else "Nothing has been changed.")
-            self._revise(
-                who, case, "signed", lambda folder: self.run(revising.sign, signature, folder, previous)
-            )
-            return
-        if old.revision.signatures and not sign:
-            raise InputError("This result is signed, so a change to it must be signed too.")
+        previous = case.latest if case.may_be_graded and corrections.is_by_hand else case.standing
+        if previous:
+            old = previous.record
+            if corrections == old.corrections and seen in (None, values_digest(old.measurements)):
+                if signature is None or old.revision.signatures:
+                    raise InputError("It is signed already." if sign else "Nothing has been changed.")
+                self._revise(
+                    who, case, "signed", lambda folder: self.run(revising.sign, signature, folder, previous)
+                )
+                return
+            if old.revision.signatures and not sign:
+                raise InputError("This result is signed, so a change to it must be signed too.")
 
         def make(folder: Path) -> ScanRecord:
-            self.run(editors.check_reproduced, case.original)
-            record = self.run(revising.correct, case.original.paths, corrections, signature, folder, previous)
+            original, revision = case.original, case.next_revision(signature)
+            self.run(editors.check_correctable, original, corrections)
+            record = self.run(
+                revising.correct, original.paths, case.profile, corrections, revision, folder, previous
+            )
             if seen not in (None, values_digest(record.measurements)):
                 raise StaleError("The values came out other than they were shown: open the result again.")
+            if corrections.is_by_hand and record.reason:
+                raise InputError(record.reason)
             return record
 
-        self._revise(who, case, "corrected and signed" if sign else "corrected", make)
+        action = "graded by hand" if corrections.is_by_hand else "corrected"
+        self._revise(who, case, f"{action} and signed" if sign else action, make)
+
+    def say_light(self, who: Visitor, case: Case, light: Light) -> None:
+        """Fluorescence is then measured as if the profile named the pipeline, and comes back unsigned."""
+        if not case.is_unsure:
+            raise StaleError("The light of this photo is not in question: open it again.")
+        action = f"said {light} light"
+        if light == "fluorescence":
+            paths, revision = tuple(case.files.values()), case.next_revision(None)
+            profile = case.profile.model_copy(update={"pipeline": case.pipeline.name})
+            analyse = partial(revising.correct, paths, profile, Corrections(), revision, previous=case.latest)
+            self._revise(who, case, action, lambda folder: self.run(analyse, folder))
+            return
+        make = self.withdrawal(case, _SAID_WHITE) if case.stands else None
+        with self.changing(who, case, action, make) as (_, result):
+            if make is None:
+                result.review, result.reason = None, _SAID_WHITE
 
     def sign_all(self, who: Visitor, revisions: Mapping[int, int]) -> None:
         """The results that the reviewer saw, by id. One that came later is left for them to look at."""
@@ -167,9 +191,7 @@ def _with_plain_errors(call: Callable[[], T]) -> T:
 
 def checked(case: Case, corrections: Corrections) -> Corrections:
     """In the one form that equal corrections share."""
-    record = case.standing.record
-    pipeline = PIPELINES[record.pipeline]
-    check_numbering(corrections.tooth, is_animal=record.header.animal)
+    pipeline = case.pipeline
     try:
         edits = pipeline.parse_edits(corrections.edits)
     except ValidationError as error:

@@ -46,6 +46,7 @@ class Scan:
     input_id: int | None
     has_images: bool
     is_refiled: bool
+    may_be_graded: bool  # by hand
     analysis: Analysis | None  # None if it was skipped, is unreadable, or is not yet analysed
 
 
@@ -66,11 +67,13 @@ class VisitDetails:
     takes_only_signed: bool  # as a report does once it has been signed
 
 
-def read_scan(result: Result, data_dir: Path) -> Scan:
-    case = read_case(result, data_dir)
+def read_scan(session: Session, result: Result, site: Site) -> Scan:
+    case = read_case(session, result, site)
     analysis = _analysis(case.latest.record, case.latest.folder) if case.latest else None
     first = result.inputs[0].id if result.inputs else None
-    return Scan(row_of(result), case.revision, first, bool(case.paths), case.is_refiled, analysis)
+    return Scan(
+        row_of(result), case.revision, first, bool(case.paths), case.is_refiled, case.may_be_graded, analysis
+    )
 
 
 def read_history(session: Session, result: Result, site: Site) -> list[Step]:
@@ -95,15 +98,15 @@ def current_report(session: Session, visit_id: int) -> Result | None:
     )
 
 
-def read_visit(session: Session, visit_id: int, data_dir: Path) -> VisitDetails:
+def read_visit(session: Session, visit_id: int, site: Site) -> VisitDetails:
     patient = person_of(find_visit(session, visit_id))
     scans = (
         select(Result).where(Result.visit_id == visit_id, Result.kind == ResultKind.SCAN).order_by(Result.id)
     )
-    report = (result := current_report(session, visit_id)) and latest_visit(result, data_dir)
+    report = (result := current_report(session, visit_id)) and latest_visit(result, site.data_dir)
     return VisitDetails(
         patient,
-        [read_scan(each, data_dir) for each in session.scalars(scans)],
+        [read_scan(session, each, site) for each in session.scalars(scans)],
         [describe_mean(each) for each in report.record.mouth_means] if report else [],
         has_report=report is not None,
         takes_only_signed=bool(report and report.record.revision.following().follows_signed),

@@ -5,17 +5,22 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from PIL import Image
 
 from node.profiles import Profile
 from node.results.loading import load_scan
 from node.results.record import Corrections, NoResult
+from node.review.forms import check_numbering
 from node.review.values import Value, values_digest, values_of
 from pipelines.editing import EditError, Editor
+from pipelines.editing import Preview as Seen
 from pipelines.registry import PIPELINES
 from pipelines.teeth import Surface, Tooth
+
+if TYPE_CHECKING:  # it loads torch
+    from pipelines.plaque.editor import PlaqueEditor
 
 _OPEN_SCANS = 4
 
@@ -30,6 +35,7 @@ class Original:
     fitted_at_ns: tuple[int, ...]  # of the profile's calibration and weights, which can be replaced
     corrections: Corrections = field(compare=False)  # those that are stored
     values_digest: str = field(compare=False)
+    may_be_graded: bool = field(compare=False)
 
 
 @dataclass(frozen=True)
@@ -41,9 +47,7 @@ class Preview:
 
 
 def preview(original: Original, corrections: Corrections) -> Preview:
-    check_reproduced(original)
-    editor = _editor(original, corrections.tooth, corrections.surface)
-    seen = editor.preview(PIPELINES[original.pipeline].parse_edits(corrections.edits))
+    seen = _seen(original, corrections)
     overlay = None
     if seen.overlay is not None:
         overlay = (
@@ -59,13 +63,36 @@ def picture(original: Original, name: str, index: int) -> bytes:
 
 
 def series_threshold(original: Original, corrections: Corrections) -> float:
-    from pipelines.plaque.editor import PlaqueEditor
     from pipelines.plaque.edits import Edits
+
+    return _photo_editor(original, corrections).series_threshold(Edits.model_validate(corrections.edits))
+
+
+def unlikeness(corrected: Original, other: Original) -> str | None:
+    """Why what holds for one photo may not hold for the other."""
+    one, another = (_photo_editor(each, each.corrections).enamel for each in (corrected, other))
+    return one.unlikeness(another)
+
+
+def _photo_editor(original: Original, corrections: Corrections) -> "PlaqueEditor":
+    from pipelines.plaque.editor import PlaqueEditor
 
     editor = _editor(original, corrections.tooth, corrections.surface)
     if not isinstance(editor, PlaqueEditor):
         raise EditError("Only a photo's corrections carry over to its series.")
-    return editor.series_threshold(Edits.model_validate(corrections.edits))
+    return editor
+
+
+def check_correctable(original: Original, corrections: Corrections) -> None:
+    _seen(original, corrections)
+
+
+def _seen(original: Original, corrections: Corrections) -> Seen:
+    # Grading a photo by hand needs nothing of the analysis that gave it no number.
+    if not (original.may_be_graded and corrections.is_by_hand):
+        check_reproduced(original)
+    editor = _editor(original, corrections.tooth, corrections.surface)
+    return editor.preview(PIPELINES[original.pipeline].parse_edits(corrections.edits))
 
 
 @lru_cache(256)
@@ -85,6 +112,7 @@ def _editor(original: Original, tooth: Tooth | None, surface: Surface | None) ->
     loaded = load_scan(original.paths, original.profile, Corrections(tooth, surface))
     if isinstance(loaded, NoResult):
         raise EditError(loaded.reason)
+    check_numbering(tooth, is_animal=loaded.header.animal)
     return loaded.pipeline.open_editor(*loaded.arguments())
 
 

@@ -20,7 +20,7 @@ from node.records.arrivals import record_arrival
 from node.records.intake import under_another_patient
 from node.records.outbox import cancel_unsent
 from node.records.revisions import WITHDRAWN
-from node.records.tables import Delivery, Input, InputState, Result, ResultKind, Visit
+from node.records.tables import Delivery, Input, InputState, Result, ResultKind, Review, Visit
 from node.review.cases import Case
 from node.review.desk import Desk
 from node.review.errors import NotFoundError, StaleError
@@ -47,6 +47,8 @@ def refile_results(desk: Desk, who: Visitor, cases: Sequence[Case], subject: Sub
         make = desk.withdrawal(case, _WRONG_PATIENT) if case.stands else None
         with desk.changing(who, case, "refiled", make) as (session, result):
             result.status, result.reason = WITHDRAWN, None
+            if result.review is Review.UNSURE:
+                result.review = None
             _put_in_place(session, who, copies)
 
 

@@ -15,6 +15,9 @@ from node.review.desk import Desk, checked
 from node.review.values import Value, values_of
 from pipelines.findings import Status
 
+_MOST_SHIFT_RATIO = 2
+_SLACK_POINTS = 1
+
 
 @dataclass(frozen=True)
 class Effect:
@@ -25,6 +28,8 @@ class Effect:
     overlay_before: str | None = None  # a data URL, where there is an `after` to compare it with
     after: editors.Preview | None = None
     left_because: str | None = None  # why it stays as it is
+    unlike_because: str | None = None  # why `after` is offered, but not advised
+    threshold_before: float | None = None  # of an earlier series' correction
 
 
 @dataclass(frozen=True)
@@ -35,10 +40,12 @@ class SeriesPreview:
 
 def preview_series(desk: Desk, case: Case, corrections: Corrections) -> SeriesPreview:
     threshold = desk.run(editors.series_threshold, case.original, checked(case, corrections))
-    return SeriesPreview(threshold, [_effect(desk, other, threshold) for other in _others(desk, case)])
+    own_points = _shift_points(desk.preview(case, Corrections()), desk.preview(case, corrections))
+    effects = [_effect(desk, other, threshold, case, own_points) for other in _others(desk, case)]
+    return SeriesPreview(threshold, effects)
 
 
-def apply_threshold(desk: Desk, who: Visitor, case: Case, threshold: float, seen: str | None) -> None:
+def apply_threshold(desk: Desk, who: Visitor, case: Case, threshold: float | None, seen: str | None) -> None:
     """The new revision is unsigned, so a signed result refuses it."""
     desk.save(who, case, _with_threshold(case, threshold), sign=False, seen=seen)
 
@@ -52,7 +59,8 @@ def _others(desk: Desk, case: Case) -> list[Case]:
             Result.review.in_((Review.UNSIGNED, Review.SIGNED)),
         )
         cases = [
-            read_case(each, desk.parts.storage.root) for each in session.scalars(siblings.order_by(Result.id))
+            read_case(session, each, desk.parts.site)
+            for each in session.scalars(siblings.order_by(Result.id))
         ]
     return [each for each in cases if _series(each.standing.record) == _series(case.standing.record)]
 
@@ -61,16 +69,17 @@ def _series(record: ScanRecord) -> tuple[object, ...]:
     return record.pipeline, record.profile, text(record.header.dataset(), "SeriesInstanceUID")
 
 
-def _effect(desk: Desk, case: Case, threshold: float) -> Effect:
+def _effect(desk: Desk, case: Case, threshold: float, corrected: Case, own_points: float) -> Effect:
     record = case.standing.record
     left = Effect(case.result_id, case.revision, record.title, values_of(record.measurements)[0])
     if record.revision.signatures:
         return replace(left, left_because="It is signed.")
     if record.status is not Status.MEASURED:
         return replace(left, left_because="It could not be measured.")
-    if any(step["kind"] == "flip" for step in record.corrections.edits.get("steps", ())):
+    steps = record.corrections.edits.get("steps", ())
+    if record.corrections.is_by_hand or any(step["kind"] in ("flip", "brush") for step in steps):
         return replace(left, left_because="It has corrections of its own.")
-    if record.corrections.edits.get("divergence_threshold") == threshold:
+    if (own_threshold := record.corrections.edits.get("divergence_threshold")) == threshold:
         return replace(left, left_because="It has this correction already.")
     try:
         before = desk.preview(case, record.corrections)
@@ -81,9 +90,23 @@ def _effect(desk: Desk, case: Case, threshold: float) -> Effect:
         return replace(left, left_because="Its values would stay the same.")
     if reason := after.values[0].absent_reason:
         return replace(left, left_because=f"It would lose its value. {reason}")
-    return replace(left, overlay_before=before.overlay, after=after)
+    unlike = desk.run(editors.unlikeness, corrected.original, case.original)
+    if _shift_points(before, after) > _MOST_SHIFT_RATIO * own_points + _SLACK_POINTS:
+        unlike = "It would change far more than the photo that you corrected."
+    return replace(
+        left,
+        overlay_before=before.overlay,
+        after=after,
+        unlike_because=unlike,
+        threshold_before=own_threshold,
+    )
 
 
-def _with_threshold(case: Case, threshold: float) -> Corrections:
+def _shift_points(before: editors.Preview, after: editors.Preview) -> float:
+    """Of the whole photo's BQI."""
+    return float(abs(after.view["bqi"] - before.view["bqi"]))
+
+
+def _with_threshold(case: Case, threshold: float | None) -> Corrections:
     own = case.standing.record.corrections
     return replace(own, edits=own.edits | {"divergence_threshold": threshold})

@@ -10,18 +10,20 @@ from sqlalchemy.orm import Session, contains_eager
 
 from node.records.intake import searchable
 from node.records.tables import Input, Result, ResultKind, ResultState, Review, Visit
+from node.review.cases import is_unsure
 from pipelines.findings import Status
 from pipelines.registry import PIPELINES
 
 PAGE_SIZE = 50
 MOST_COUNTED = 100
 
-Tab = Literal["awaiting", "not-measured", "signed", "rejected", "all"]
+Tab = Literal["awaiting", "unsure", "not-measured", "signed", "rejected", "all"]
 PipelineName = Literal["periodontal", "plaque"]
 
 # Each alternative is one range of an index.
 _TABS: dict[Tab, list[ColumnElement[bool]]] = {
     "awaiting": [Result.review == Review.UNSIGNED],
+    "unsure": [Result.review == Review.UNSURE],
     "not-measured": [Result.status == each for each in (Status.NOT_MEASURED, Status.ERROR, Status.SKIPPED)],
     "signed": [Result.review == Review.SIGNED],
     "rejected": [Result.review == Review.REJECTED],
@@ -51,6 +53,7 @@ class Row:
     status: str | None  # None while it is being analysed
     reason: str | None
     review: Review | None
+    is_unsure: bool  # a photo whose light a clinician is asked for
 
 
 @dataclass(frozen=True)
@@ -83,9 +86,9 @@ def read_page(
     )
 
 
-def count_awaiting(session: Session) -> int:
+def count_in(session: Session, tab: Literal["awaiting", "unsure"]) -> int:
     """Up to MOST_COUNTED."""
-    some = select(Result.id).where(*_TABS["awaiting"]).limit(MOST_COUNTED).subquery()
+    some = select(Result.id).where(*_TABS[tab]).limit(MOST_COUNTED).subquery()
     return session.scalars(select(func.count()).select_from(some)).one()
 
 
@@ -113,7 +116,8 @@ def row_of(result: Result) -> Row:
         result.headline if is_done else "",
         result.status if is_done else None,
         result.reason,
-        result.review,
+        None if result.review is Review.UNSURE else result.review,
+        is_done and is_unsure(result),
     )
 
 

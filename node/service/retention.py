@@ -69,6 +69,7 @@ def _has_spare_originals(parts: Parts, before: float) -> ColumnElement[bool]:
     return and_(
         _is_settled(),
         Result.review.is_distinct_from(Review.UNSIGNED),
+        Result.review.is_distinct_from(Review.UNSURE),
         Result.status.is_distinct_from("error"),  # it awaits `gumline retry --input`
         exists().where(here).correlate(Result),
         ~exists().where(here, is_needed).correlate(Result),

@@ -14,14 +14,16 @@ from node.profiles import choose_profile
 from node.records import attempts, intake, restored
 from node.records.attempts import SET_ASIDE, Attempts, Subject, Turn
 from node.records.revisions import add_revision, latest_scan, latest_visit, scans_of_visit
-from node.records.tables import Input, InputState, Result, ResultKind, ResultState
+from node.records.tables import Input, InputState, Result, ResultKind, ResultState, Review
 from node.results.inspection import inspect_instance, unreadable
 from node.results.record import NoResult, Record, ScanRecord, Stored
 from node.results.scan import process_scan, without_result
 from node.results.visit import process_visit
 from node.service.parts import Parts
 from node.worker import Worker, WorkerStoppedError
-from pipelines.findings import Status
+from pipelines.findings import UNSURE_LIGHT, Status
+from pipelines.images import Photo
+from pipelines.registry import pipeline_for
 
 _log = logging.getLogger(__name__)
 
@@ -132,6 +134,8 @@ class Work:
                 restored.guard_automatic_revision(session, result)
             else:
                 result.status, result.reason = made.status, made.reason
+                if made.reason == UNSURE_LIGHT:
+                    result.review, result.title = Review.UNSURE, pipeline_for(Photo).title
         _log.info("Result %d: %s", result.id, result.status or "the visit's report")
         self._on_change()
 

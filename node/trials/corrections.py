@@ -23,7 +23,7 @@ from pipelines.periodontal.settings import Settings as ScanSettings
 from pipelines.plaque.edits import Edits as PhotoEdits
 from pipelines.plaque.settings import Settings as PhotoSettings
 
-_STEPS_THAT_LABEL = {"flip", "drag", "hide", "draw"}
+_STEPS_THAT_LABEL = {"flip", "brush", "drag", "hide", "draw"}
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,8 @@ def export_corrections(export: Export, folder: Path) -> Iterator[Written | Skipp
 def _write(export: Export, entry: Entry, record: ScanRecord, root: Path, pseudonyms: Pseudonyms) -> Written:
     if not entry.standing:
         raise InputError("It is withdrawn, or is being analysed again.")
+    if record.corrections.is_by_hand:
+        raise InputError("It was graded by hand, and no calibration uses a photo that fails its checks.")
     edits = record.corrections.edits
     if not edits.get("divergence_threshold") and _STEPS_THAT_LABEL.isdisjoint(
         step["kind"] for step in edits.get("steps", ())
@@ -66,7 +68,7 @@ def _write(export: Export, entry: Entry, record: ScanRecord, root: Path, pseudon
             "Its corrections only name, merge or split teeth, so there is nothing to learn from."
         )
     with export.database.reading() as session:
-        files = read_case(find_result(session, entry.result.id), export.site.data_dir).files
+        files = read_case(session, find_result(session, entry.result.id), export.site).files
     scan = load_scan(list(files.values()), record.profile, record.corrections)
     if isinstance(scan, NoResult):
         raise InputError(scan.reason)

@@ -48,7 +48,8 @@ def coverage_rows(dated: DatedVisit, naming: Naming, mouth_teeth: Sequence[str])
         ]
         if teeth or mouth_teeth:
             measured = {str(each.value.tooth) for each in teeth if each.value.measurement.value is not None}
-            missing = " | ".join(each for each in mouth_teeth if each not in measured)
+            named = mouth_teeth or sorted({str(each.value.tooth) for each in teeth})
+            missing = " | ".join(each for each in named if each not in measured)
             yield shared | {"basis": "teeth", "missing_teeth": missing} | _summary(teeth, naming)
 
 

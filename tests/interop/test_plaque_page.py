@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from pipelines.teeth import Tooth
 from tests.support.browser import TABLET, chromium, logged_in, open_editor
 from tests.support.clinic import open_clinic
-from tests.support.datasets import photo_dataset
+from tests.support.datasets import photo_dataset, unsure_dataset, white_light_dataset
 from tests.support.plaque_page import GUM, PLAQUE, TEETH, WIDTH_PX, drag, photo_box, press, spot
 from tests.support.review import open_web, read, result_ids, save
 
@@ -242,10 +242,18 @@ def test_the_series_saves_the_ticked_photos_and_reports_each_failure(web, page, 
     press(page, "Whole patch")
     page.mouse.click(*spot(page, PLAQUE))
     press(page, "Apply to the series")
-    page.get_by_label(f"(result {unticked})").uncheck()
+    expect(page.locator(".series [role=status]")).to_contain_text("Only photos like yours")
+    for result in (ticked, unticked, overtaken):
+        page.get_by_label(f"(result {result})").set_checked(result != unticked)
     expect(page.locator(".left-alone")).to_contain_text("It is signed.")
     saving, failing = (page.locator(".offer", has_text=f"(result {each})") for each in (ticked, overtaken))
     shown = saving.locator("figcaption strong").all_inner_texts()
+    fitted = saving.locator(".sheet").first.bounding_box()
+    for name in ("Zoom in", "Overlay"):
+        saving.get_by_role("button", name=name).click()
+    widths = [each.bounding_box()["width"] for each in saving.locator(".sheet").all()]
+    assert widths == pytest.approx([2 * fitted["width"]] * 2, abs=1)
+    expect(saving.locator(".overlay").last).to_be_hidden()
     save(client, overtaken, sign=True).raise_for_status()
     press(page, "Apply to 2 photos")
     expect(page.locator(".series [role=status]")).to_contain_text("1 of 2 photos saved", timeout=30_000)
@@ -257,3 +265,71 @@ def test_the_series_saves_the_ticked_photos_and_reports_each_failure(web, page, 
     assert shown[0] != shown[1]
     for result in (signed, unticked, overtaken):
         assert read(client, result)["analysis"]["corrections"]["edits"] == {}
+
+    press(page, "Take it off again")
+    expect(saving.locator(".tag")).to_have_text("Taken off")
+    assert read(client, ticked)["analysis"]["values"][0]["text"] == shown[0]
+
+
+def test_a_photo_is_rid_of_its_series_threshold_and_keeps_its_steps(web, page, new_series):
+    (result,) = new_series(page)
+    step = {"kind": "number", "at_px": list(TEETH[0]), "tooth": {"numbering": "FDI", "number": 12}}
+    save(web.client(), result, {"edits": {"steps": [step], "divergence_threshold": 6}}).raise_for_status()
+    open_editor(page, result)
+    press(page, "Take off the series’ correction")
+    assert saved_steps(web, page, result) == [step]
+    analysis = read(web.client(), result)["analysis"]
+    assert analysis["values"][0] == analysis["automatic"]
+
+
+def test_a_click_says_which_tooth_the_source_means_and_another_moves_it(web, page, new_series):
+    (result,) = new_series(page, tooth=Tooth("FDI", 11))
+    expect(page.locator("#question")).to_contain_text("Tooth FDI 11 has none")
+    page.mouse.click(*spot(page, TEETH[1]))
+    expect(tags(page).locator("span")).to_have_text(["1st", "FDI 11", "3rd", "4th"])
+    expect(page.locator("#question")).to_be_hidden()
+    press(page, "Place FDI 11")
+    page.mouse.click(*spot(page, TEETH[2]))
+    expect(tags(page).locator("span")).to_have_text(["1st", "2nd", "FDI 11", "4th"])
+    expect(page.locator("#headline")).to_have_text(tags(page).nth(2).locator("strong").inner_text())
+    expect(page.locator("#values")).not_to_contain_text("#3 from the left")
+    with page.expect_navigation():
+        press(page, "Save unsigned")
+    assert read(web.client(), result)["row"]["title"] == "Plaque photo · FDI 11"
+
+
+def test_one_click_in_the_worklist_settles_the_light(web, page):
+    web.clinic.receive(unsure_dataset(6, id="UNSURE"), unsure_dataset(7, id="UNSURE"))
+    web.clinic.analyse()
+    older, newer = result_ids(web.client(), "unsure")
+    page.goto("/")
+    page.get_by_role("link", name="Say which light it is").click()
+    expect(page.locator(".unsure img").first).to_have_js_property("naturalWidth", WIDTH_PX)
+    for name in ("Fluorescence", "White light"):
+        with page.expect_navigation():
+            page.get_by_role("button", name=name).first.click()
+    page.get_by_role("heading", name="Nothing here").wait_for()
+    assert [read(web.client(), each)["row"]["status"] for each in (newer, older)] == ["measured", "skipped"]
+
+
+def test_a_skipped_photo_is_brushed_by_hand_and_signed(web, page):
+    web.clinic.receive(white_light_dataset(id="BY-HAND"))
+    web.clinic.analyse()
+    result = result_ids(web.client())[-1]
+    page.goto(f"/results/{result}")
+    page.get_by_role("link", name="Grade by hand").click()
+    page.locator("#stage[data-ready]").wait_for()
+    expect(page.locator("#headline")).to_have_text("0.0 %")
+    for name in ("Plaque", "Brush"):
+        press(page, name)
+    drag(page, spot(page, TEETH[1]), spot(page, (TEETH[1][0], 5)))
+    expect(page.locator("#headline")).not_to_have_text("0.0 %")
+    shown = page.locator("#headline").inner_text()
+    with page.expect_navigation():
+        press(page, "Sign")
+    scan = read(web.client(), result)
+    assert (scan["row"]["review"], scan["row"]["headline"]) == ("signed", shown)
+    (step,) = scan["analysis"]["corrections"]["edits"]["steps"]
+    assert (step["kind"], step["line_px"][0], step["teeth_only"]) == ("brush", near(TEETH[1]), True)
+    open_editor(page, result)
+    expect(page.locator("#caveats")).to_contain_text("GRADED BY HAND")

@@ -40,6 +40,17 @@ def photo_dataset(seed=1, size_px=(480, 270), **subject):
     return wrap(simulated_photo(seed, size_px).photo, replace(SUBJECT, **subject), instance_number=seed)
 
 
+def white_light_dataset(**subject):
+    return wrap(
+        simulate_photo(1, size_px=(480, 270), camera="white-light").photo, replace(SUBJECT, **subject)
+    )
+
+
+def unsure_dataset(seed=1, **subject):
+    """Its pixels show fluorescence, and its header says otherwise."""
+    return assign(photo_dataset(seed, **subject), ImageComments="White light")
+
+
 def noise_volume(dtype=np.uint8, shape=(5, 48, 40), bits=None):
     high = 2 ** (bits or 8 * np.dtype(dtype).itemsize)
     return Volume(np.random.default_rng(0).integers(high, size=shape, dtype=dtype), SPACING)

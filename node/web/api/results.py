@@ -14,6 +14,7 @@ from node.review.cases import find_result
 from node.review.errors import NotFoundError
 from node.review.forms import Form, ToothForm, some_words
 from node.web.context import Anyone, Clinician, Id, Number, Staff, TheDesk, check_may_undo, note_view
+from pipelines.images import Light
 from pipelines.teeth import Surface
 
 router = APIRouter(tags=["results"])
@@ -52,8 +53,12 @@ class Rejection(OfRevision):
 
 
 class Threshold(OfRevision):
-    threshold: float
+    threshold: float | None = Field(description="Null takes a series' threshold off again.")
     values_digest: str | None = None
+
+
+class SaidLight(OfRevision):
+    light: Light
 
 
 class Revisions(Form):
@@ -82,7 +87,7 @@ def read_result(desk: TheDesk, who: Anyone, result_id: Id) -> ResultDetails:
     with desk.parts.database.reading() as session:
         result = find_result(session, result_id)
         found = ResultDetails(
-            details.read_scan(result, desk.parts.storage.root),
+            details.read_scan(session, result, desk.parts.site),
             details.read_history(session, result, desk.parts.site),
             worklist.next_awaiting(session, result),
         )
@@ -148,6 +153,12 @@ def analyse_again(desk: TheDesk, who: Staff, result_id: Id, form: OfRevision) ->
     desk.analyse_again(who, case)
 
 
+@router.post("/results/{result_id}/light", status_code=204)
+def say_light(desk: TheDesk, who: Clinician, result_id: Id, form: SaidLight) -> None:
+    """Settle an unsure photo. Fluorescence is measured, and white light is skipped."""
+    desk.say_light(who, desk.case(result_id, form.revision), form.light)
+
+
 @router.post("/results/{result_id}/series-preview")
 def preview_series(
     desk: TheDesk, who: Clinician, result_id: Id, form: CorrectionsForm
@@ -158,7 +169,7 @@ def preview_series(
 
 @router.post("/results/{result_id}/threshold", status_code=204)
 def apply_threshold(desk: TheDesk, who: Clinician, result_id: Id, form: Threshold) -> None:
-    """Give an unsigned photo the threshold of a series' preview."""
+    """Give an unsigned photo the threshold of a series' preview, or take it off. Its steps stay."""
     series.apply_threshold(desk, who, desk.case(result_id, form.revision), form.threshold, form.values_digest)
 
 
@@ -171,7 +182,7 @@ def sign_all(desk: TheDesk, who: Clinician, form: Revisions) -> None:
 @router.get("/visits/{visit_id}")
 def read_visit(desk: TheDesk, who: Anyone, visit_id: Id) -> details.VisitDetails:
     with desk.parts.database.reading() as session:
-        visit = details.read_visit(session, visit_id, desk.parts.storage.root)
+        visit = details.read_visit(session, visit_id, desk.parts.site)
     note_view(desk, who, f"visit {visit_id}")
     return visit
 

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 from node.review.desk import Desk
 from node.review.problems import count_problems
 from node.review.uploads import UPLOAD_SENDER, devices
-from node.review.worklist import MOST_COUNTED, count_awaiting
+from node.review.worklist import MOST_COUNTED, count_in
 from node.web.api import filing, results
 from node.web.context import Anyone, Id, TheDesk
 from node.web.rendering import render
@@ -36,8 +36,8 @@ def problems(request: Request, desk: TheDesk, who: Anyone) -> Response:
 
 
 @router.get("/results/{result_id}")
-def result(request: Request, desk: TheDesk, who: Anyone, result_id: Id) -> Response:
-    return render(request, "result", result=results.read_result(desk, who, result_id))
+def result(request: Request, desk: TheDesk, who: Anyone, result_id: Id, by_hand: bool = False) -> Response:
+    return render(request, "result", result=results.read_result(desk, who, result_id), by_hand=by_hand)
 
 
 @router.get("/visits/{visit_id}")
@@ -48,7 +48,8 @@ def visit(request: Request, desk: TheDesk, who: Anyone, visit_id: Id) -> Respons
 def _counts(desk: Desk) -> dict[str, Any]:
     with desk.parts.database.reading() as session:
         return {
-            "awaiting": count_awaiting(session),
+            "awaiting": count_in(session, "awaiting"),
+            "unsure": count_in(session, "unsure"),
             "stuck": count_problems(session),
             "most_counted": MOST_COUNTED,
         }

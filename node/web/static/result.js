@@ -6,8 +6,9 @@ import { Review } from "./review.js";
 
 const byId = (id) => document.getElementById(id);
 const { scan, next_awaiting: nextId } = JSON.parse(byId("result").textContent);
-const stored = scan.analysis;
-const review = new Review(scan, Boolean(byId("sign")));
+const { pipeline, grading } = byId("result").dataset;
+const review = new Review(scan, Boolean(byId("sign")), grading !== undefined);
+const { stored } = review;
 const storedState = [...byId("state").childNodes];
 let isLeaving = false;
 
@@ -15,12 +16,16 @@ function showValues() {
   const [lead, ...others] = (review.preview ?? stored).values;
   byId("headline").textContent = lead.text;
   byId("headline-label").textContent = lead.absent_reason ?? `${lead.measure_name} · ${lead.region_name}`;
-  byId("automatic").hidden = lead.text === stored.automatic.text || lead.region !== stored.automatic.region;
+  const { automatic } = stored;
+  byId("automatic").hidden = lead.text === automatic.text || (automatic.value !== null && lead.region !== automatic.region);
+  const unplaced = others.find((each) => each.region === "central-tooth" && each.value === null);
+  byId("question").hidden = !unplaced;
+  if (unplaced) byId("question").textContent = `This value is of the whole photo. ${unplaced.region_name} has none until a clinician clicks that tooth.`;
   byId("values").tBodies[0].replaceChildren(
     ...rows(lead.measure_name, others.filter((each) => each.measure === lead.measure), "region_name"),
     ...rows("Other values", others.filter((each) => each.measure !== lead.measure), "measure_name"),
   );
-  const caveats = (review.isChanged && review.preview.view.caveats) || stored.caveats;
+  const caveats = (review.isChanged && review.preview?.view.caveats) || stored.caveats;
   byId("caveats").replaceChildren(...caveats.map((each) => element("li", {}, each)));
   if (!review.mayEdit) return;
   const { tooth, surface } = review.corrections;
@@ -75,7 +80,7 @@ function offerDecisions() {
     await review.correct((now) => ({ ...now, tooth: number ? { numbering, number } : null, surface: surface || null }));
     byId("name-tooth").close();
   });
-  addEventListener("beforeunload", (event) => review.isChanged && !isLeaving && event.preventDefault());
+  addEventListener("beforeunload", (event) => review.hasWorkToLose && !isLeaving && event.preventDefault());
 }
 
 showValues();
@@ -84,12 +89,12 @@ review.addEventListener("waiting", (event) => (byId("lead").ariaBusy = event.det
 if (review.mayEdit) offerDecisions();
 const storedPicture = byId("stage").firstElementChild;
 try {
-  const [editor] = await Promise.all([import(`./${stored.pipeline}/editor.js`), review.open()]);
+  const [editor] = await Promise.all([import(`./${pipeline}/editor.js`), review.open()]);
   await editor.mount(review, byId("stage"), byId("tools"));
   storedPicture.remove();
   if (review.mayEdit) addHistoryButtons();
   byId("stage").dataset.ready = "";
 } catch (error) {
   byId("stage").replaceChildren(storedPicture);
-  if (error.message !== stored.values[0].absent_reason) remark(`It cannot be corrected here. ${error.message}`);
+  if (review.isChanged || (!scan.may_be_graded && error.message !== stored.values[0].absent_reason)) remark(`It cannot be corrected here. ${error.message}`);
 }

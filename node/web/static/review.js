@@ -14,9 +14,11 @@ export class Review extends EventTarget {
   /** The preview: values, values_digest, view and overlay. Each new one is announced by a "change" event. */
   preview = null;
 
-  constructor(scan, mayEdit) {
+  constructor(scan, mayEdit, isByHand) {
     super();
-    Object.assign(this, { scan, mayEdit, url: `/api/results/${scan.row.id}`, corrections: scan.analysis.corrections });
+    const stored = scan.analysis ?? skipped(scan.row.reason);
+    const corrections = isByHand ? { ...stored.corrections, edits: { by_hand: true } } : stored.corrections;
+    Object.assign(this, { scan, stored, mayEdit, corrections, url: `/api/results/${scan.row.id}` });
   }
 
   get edits() {
@@ -33,7 +35,12 @@ export class Review extends EventTarget {
 
   /** Whether what is shown differs from what is stored. */
   get isChanged() {
-    return JSON.stringify(this.corrections) !== JSON.stringify(this.scan.analysis.corrections);
+    return JSON.stringify(this.corrections) !== JSON.stringify(this.stored.corrections);
+  }
+
+  /** Merely opening a photo to grade it is none. */
+  get hasWorkToLose() {
+    return this.isChanged && this.#done.length + this.#undone.length > 0;
   }
 
   pictureUrl(name, index = 0) {
@@ -85,7 +92,8 @@ export class Review extends EventTarget {
   async save(sign) {
     if (this.#waiting) throw new Error("The values are still changing. Look at them, then try again.");
     if (this.hasWorkInHand()) throw new Error("Apply or cancel the correction in hand first.");
-    const values_digest = (this.preview ?? this.scan.analysis).values_digest;
+    if (this.isChanged && !this.preview) throw new Error("There are no values to look at yet.");
+    const values_digest = (this.preview ?? this.stored).values_digest;
     await call("POST", `${this.url}/revisions`, { revision: this.scan.revision, corrections: this.corrections, sign, values_digest });
   }
 
@@ -108,6 +116,12 @@ export class Review extends EventTarget {
     this.#waiting += more;
     this.dispatchEvent(new CustomEvent("waiting", { detail: this.#waiting > 0 }));
   }
+}
+
+/** What a photo that has no revision shows in place of one. */
+function skipped(absent_reason) {
+  const automatic = { text: "not measured", value: null, absent_reason };
+  return { values: [automatic], automatic, corrections: { tooth: null, surface: null, edits: {} }, caveats: [], signatures: [] };
 }
 
 function withSteps(corrections, steps) {

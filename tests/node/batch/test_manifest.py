@@ -58,6 +58,17 @@ def test_what_is_unclear_is_named(tmp_path, row, words):
         describe(tmp_path, HEADER + row)
 
 
+@pytest.mark.parametrize("cells", ["1024;77", "1024.0; 77,6", "1024.250;77.125"])
+def test_a_point_on_the_tooth(tmp_path, cells):
+    assert describe(tmp_path, f"file;X;Y\nZoé.JPG;{cells}").tooth_at_px == (1024, 77)
+
+
+@pytest.mark.parametrize("cells", ["1024;", "-3;77", "1,024;77", "left;77"])
+def test_an_unclear_point_is_named(tmp_path, cells):
+    with pytest.raises(InputError, match="both x and y"):
+        describe(tmp_path, f"file;x;y\nZoé.JPG;{cells}")
+
+
 def test_one_row_never_names_two_files(tmp_path):
     with pytest.raises(InputError, match="fits several"):
         describe(tmp_path, HEADER + "Zoé.JPG,007", others=["another subject/Zoé.JPG"])

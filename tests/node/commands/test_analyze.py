@@ -10,6 +10,7 @@ from PIL import Image
 from pydicom import dcmread
 
 from dicom_io.errors import InputError
+from pipelines.teeth import Tooth
 from tests.support.datasets import not_ours, photo_dataset, save, scan_dataset, simulated_photo
 from tests.support.processes import GUMLINE
 
@@ -79,8 +80,36 @@ def test_a_second_run_passes_over_the_first_runs_results(tmp_path, analyze):
     assert [entry["files"] for entry in analyze(tmp_path)] == [entry["files"] for entry in first]
 
 
+def test_a_manifest_points_at_the_named_tooth(tmp_path, analyze):
+    (folder := tmp_path / "in").mkdir()
+    for name in ("left", "none", "outside", "right"):
+        picture().save(folder / f"{name}.png")
+    save(photo_dataset(tooth=Tooth("FDI", 11)), folder / "tagged.dcm")
+    rows = [
+        "left.png,11,178,150",
+        "none.png,11,,",
+        "outside.png,11,480,9",
+        "right.png,11,310,150",
+        "tagged.dcm,,59,164",
+    ]
+    (tmp_path / "m.csv").write_text("\n".join(["file,tooth,x,y", *rows]))
+    left, none, outside, right, tagged = analyze(
+        folder, "--manifest", tmp_path / "m.csv", "--numbering", "FDI", exit_code=1
+    )
+
+    def named(entry):
+        return [each["position"] for each in entry["plaque"]["teeth"] if each.get("number") == "FDI 11"]
+
+    assert [named(each) for each in (tagged, left, right, none)] == [[1], [2], [3], []]
+    assert (none["status"], outside["status"]) == ("measured", "error")
+    assert "outside this photo of 480×270" in outside["reason"]
+    # The wrapped file keeps the point, for a node that it is sent to.
+    wrapped = (tmp_path / "out" / right["files"]["dicom"][0]).rename(tmp_path / "wrapped.dcm")
+    assert named(analyze(wrapped)[0]) == [3]
+
+
 def test_a_jaw_set_gets_its_mean_and_its_missing_teeth(tmp_path, analyze):
-    for name, seed in (("a", 1), ("retake", 1), ("b", 2)):
+    for name, seed in (("a", 3), ("retake", 3), ("b", 4)):
         Image.fromarray(simulated_photo(seed).photo.rgb[:, :: -1 if name == "retake" else 1]).save(
             tmp_path / f"{name}.png"
         )

@@ -64,7 +64,7 @@ def test_a_volume_is_measured_and_its_lines_lie_on_square_pixels(tmp_path, analy
 
 
 def test_only_the_central_tooth_takes_the_named_tooths_number(tmp_path, analyze):
-    (entry,) = analyze(save(photo_dataset(tooth=Tooth("FDI", 11)), tmp_path / "a.dcm"))
+    (entry,) = analyze(save(photo_dataset(3, tooth=Tooth("FDI", 11)), tmp_path / "a.dcm"))
     observations = [each for each in resources(tmp_path, entry) if each["resourceType"] == "Observation"]
     on_the_tooth = [each for each in observations if each["bodySite"]["coding"][0]["code"] == "422653006"]
     assert [value[:2] for value in observation_values(on_the_tooth)] == [("bqi", "central-tooth")]

@@ -5,7 +5,7 @@ import pytest
 from node.records.tables import AuditEvent, Input, Revision
 from node.service.storage import deletion_lock
 from node.service.tidying import tidy
-from tests.support.datasets import as_series, not_ours, scan_dataset
+from tests.support.datasets import as_series, not_ours, scan_dataset, unsure_dataset, white_light_dataset
 from tests.support.postgresql import BOTH_DATABASES, clinic_on
 from tests.support.upkeep import command, sign, small_photo
 
@@ -51,6 +51,12 @@ def test_only_what_is_archived_delivered_and_reviewed_is_deleted(clinic):
     sign(clinic, 2)
     clinic.finish()
     assert [each["status"] for each in clinic.ehr.find("DiagnosticReport")] == ["final"]
+
+
+def test_a_photo_whose_light_is_in_question_is_kept(clinic):
+    clinic.receive(unsure_dataset(), white_light_dataset())
+    clinic.finish()
+    assert kept_after_tidying(clinic) == [1]
 
 
 def test_a_series_goes_whole_and_what_pages_and_reports_read_stays(clinic):

@@ -8,8 +8,10 @@ from dicom_io.wrapping import wrap
 from node.demo.samples import SUBJECT
 from node.review import editors
 from node.review.cases import Case
+from pipelines.images import Photo
 from pipelines.plaque.simulator import simulate_photo
-from tests.support.datasets import photo_dataset, scan_dataset
+from tests.benchmarks.plaque_alterations import with_gains
+from tests.support.datasets import photo_dataset, scan_dataset, simulated_photo
 from tests.support.review import all_plaque_on_a_tooth, read, reject, result_ids, save
 
 
@@ -98,6 +100,35 @@ def test_signed_flipped_and_unmeasured_photos_are_left_alone_and_numbers_are_kep
     ]
     apply(client, series["photos"][2], series["threshold"]).raise_for_status()
     assert read(client, numbered)["analysis"]["corrections"]["edits"]["steps"] == [step]
+
+
+def test_a_threshold_comes_off_again_and_leaves_splits_and_numbers(pair):
+    client, _, threshold, effect = pair
+    other = effect["result_id"]
+    first, second, *_ = (each["inside_px"] for each in effect["after"]["view"]["teeth"][1:])
+    steps = [
+        {"kind": "split", "line_px": [[first[0], 0], [first[0], 269]]},
+        {"kind": "number", "at_px": second, "tooth": {"numbering": "FDI", "number": 13}},
+    ]
+    save(client, other, {"edits": {"steps": steps}}).raise_for_status()
+    before = read(client, other)["analysis"]
+    for revision, each in ((2, threshold), (3, None)):
+        form = {"revision": revision, "threshold": each}
+        client.post(f"/api/results/{other}/threshold", json=form).raise_for_status()
+        assert (read(client, other)["analysis"]["values"] == before["values"]) == (each is None)
+    assert read(client, other)["analysis"]["corrections"] == before["corrections"]
+
+
+def test_only_photos_like_the_corrected_one_are_advised(web):
+    rgb = simulated_photo(1).photo.rgb
+    others = [rgb[:, ::-1].copy(), with_gains(rgb, (0.6, 0.6, 0.6)), with_gains(rgb, (0.8, 1, 1))]
+    client, (corrected, *_) = analysed(
+        web, photo_dataset(1), *(wrap(Photo(each), SUBJECT) for each in others)
+    )
+    alike, darker, greener = (
+        each["unlike_because"] for each in preview_series(client, corrected).json()["photos"]
+    )
+    assert (alike, "darker" in darker, "another colour" in greener) == (None, True, True)
 
 
 def test_rejected_photos_other_series_and_other_patients_are_not_offered(web):

@@ -1,6 +1,6 @@
 // The plaque editor. A viewer gets the picture and the ways to look at it; a clinician also gets the tools.
 
-import { element } from "../api.js";
+import { element, notify } from "../api.js";
 import { onKey } from "../keys.js";
 import { group, isPressed, keyedButton, toggleButton } from "./controls.js";
 import { ARROWS, Crosshair } from "./crosshair.js";
@@ -27,7 +27,7 @@ export async function mount(review, stage, tools) {
     const hand = mountToolbox(review, viewport, tools, say);
     watchGestures(viewport, hand);
     crosshair = new Crosshair(review, viewport, hand.click);
-    tools.append(Object.assign(keyedButton("Apply to the series", "a", () => offerSeries(review)), { className: "push" }));
+    document.querySelector(".links").prepend(...seriesButtons(review));
   } else {
     watchGestures(viewport, { click() {} });
     for (const [name, direction] of Object.entries(ARROWS)) {
@@ -36,6 +36,17 @@ export async function mount(review, stage, tools) {
     say("Scroll or pinch to zoom, and drag to move the photo.");
   }
   foot.append(element("div", { className: "looking" }, layerButtons(review, viewport), zoomButtons(viewport, crosshair)));
+}
+
+/** A photo that has a series' threshold can be rid of it, and keeps its steps. */
+function seriesButtons(review) {
+  const takeOff = element("button", { onclick: () => review.edit({ divergence_threshold: null }).catch((error) => notify(error.message)) }, "Take off the series’ correction");
+  const apply = keyedButton("Apply to the series", "a", () => offerSeries(review));
+  const show = () => (takeOff.hidden = !review.edits.divergence_threshold);
+  show();
+  review.addEventListener("change", show);
+  apply.hidden = apply.disabled = Boolean(review.edits.by_hand);
+  return [apply, takeOff].map((button) => Object.assign(button, { className: "plain" }));
 }
 
 function layerButtons(review, { sheet }) {

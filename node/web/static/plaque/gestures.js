@@ -60,6 +60,7 @@ export function watchGestures(viewport, hand) {
   frame.oncontextmenu = (event) => event.preventDefault();
 
   frame.addEventListener("wheel", (event) => {
+    if (hand.letsWheelScroll && !event.ctrlKey) return;
     event.preventDefault();
     const turnedPx = event.deltaY * (event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : LINE_PX);
     const doublingPx = event.ctrlKey ? DOUBLING_TOUCHPAD_PX : DOUBLING_WHEEL_PX;

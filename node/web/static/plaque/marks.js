@@ -29,7 +29,9 @@ export class Marks {
     this.#viewport.place(this.#pin, point).hidden = false;
   }
 
-  trace(points) {
+  /** `widthPx`, of the window, is a brush's. */
+  trace(points, widthPx) {
+    Object.assign(this.#line.style, { strokeWidth: widthPx ?? "", opacity: widthPx ? 0.55 : "" });
     this.#line.setAttribute("points", points.join(" "));
   }
 

@@ -1,14 +1,14 @@
 // The tool that numbers teeth. After each one it moves on to its neighbour on the right.
 
 import { element, notify } from "../api.js";
-import { neighbourOf, toothAt } from "./maps.js";
+import { labelAt, neighbourOf, toothAt } from "./maps.js";
 import { parseTooth, spellTooth, toothAfter, toothNamed } from "./numbers.js";
 import { nameOf } from "./picture.js";
 
 const REMEMBERED = "gumline-numbering";
 
 export function numberTool({ review, viewport, marks, say, reset }) {
-  const numberings = review.scan.analysis.animal ? ["Triadan"] : ["FDI", "Universal"];
+  const numberings = review.preview.view.animal ? ["Triadan"] : ["FDI", "Universal"];
   const select = element("select", { ariaLabel: "Numbering of the teeth" },
     ...numberings.map((name) => element("option", { selected: name === localStorage.getItem(REMEMBERED) }, name)));
   const input = element("input", { ariaLabel: "Tooth number", size: 4, autocomplete: "off", enterKeyHint: "next" });
@@ -41,6 +41,12 @@ export function numberTool({ review, viewport, marks, say, reset }) {
     const first = second && neighbourOf(view, second, -1);
     input.value = spellTooth(view, numberOf(tooth) ?? toothAfter(view, numberOf(first), numberOf(second)), select.value);
     input.select();
+  }
+
+  /** A piece that counts in no tooth becomes one. */
+  async function outline(point) {
+    await review.addStep({ kind: "number", at_px: point, tooth: null });
+    choose(toothAt(review.preview.view, point));
   }
 
   function finish() {
@@ -85,7 +91,8 @@ export function numberTool({ review, viewport, marks, say, reset }) {
     click(point) {
       const tooth = toothAt(review.preview.view, point);
       if (tooth) choose(tooth);
-      else say("No outlined tooth is there. Click inside a tooth's outline.");
+      else if (labelAt(review.preview.view, point) === "background") say("No tooth is there. Click inside a tooth's outline.");
+      else outline(point).catch((error) => notify(error.message));
     },
     /** Keeps the field open, and so a tablet's keyboard, while its tooth is still there. */
     refresh() {

@@ -44,5 +44,5 @@ export function nameOf(tooth) {
 function tagOf(tooth, values) {
   return element("div", { className: tooth.number ? "tooth-tag numbered" : "tooth-tag" },
     element("span", {}, nameOf(tooth)), " ",
-    element("strong", {}, values.find((value) => value.region === tooth.key).text));
+    element("strong", {}, values.find((value) => value.region === tooth.region).text));
 }

@@ -1,9 +1,10 @@
 // "Apply to the series": the other photos before and after, and the saving of those that stay ticked.
 
 import { attempt, call, element, notify } from "../api.js";
-import { loadPhoto, overlayImage } from "./picture.js";
+import { comparison } from "./comparison.js";
+import { loadPhoto } from "./picture.js";
 
-const ADVICE = "Your corrections become one threshold, which often goes too far. Untick each photo where “After” is worse. The largest change is first.";
+const ADVICE = "Your corrections become one threshold, which often goes too far. Only photos like yours are ticked: untick each one where “After” is worse. The largest change is first.";
 
 const photos = (count) => `${count} photo${count === 1 ? "" : "s"}`;
 
@@ -68,15 +69,18 @@ class Offer {
   constructor(effect, onTick) {
     this.effect = effect;
     this.tick = element("input", { type: "checkbox", disabled: true, onchange: onTick });
-    const { before, after } = effect;
+    const { before } = effect;
     const change = changeOf(effect);
     this.heading = element("div", { className: "inline" },
       element("label", {}, this.tick, titleOf(effect)),
       element("span", { className: "quiet push" }, `${before.region_name}: ${change < 0 ? "−" : "+"}${Math.abs(change).toFixed(1)} points`));
     this.card = element("section", { className: "offer" }, this.heading);
     this.shown = loadPhoto(`${urlOf(effect)}/pictures/photo`).then((photo) => {
-      this.heading.after(figure("Before", before, photo, effect.overlay_before), figure("After", after.values[0], photo.cloneNode(), after.overlay));
-      Object.assign(this.tick, { checked: true, disabled: false });
+      const { figures, buttons } = comparison(photo, effect);
+      this.heading.append(buttons);
+      if (effect.unlike_because) this.card.append(element("p", { className: "quiet" }, `Not ticked. ${effect.unlike_because}`));
+      this.card.append(...figures);
+      Object.assign(this.tick, { checked: !effect.unlike_because, disabled: false });
     }, (error) => this.#fail(error));
   }
 
@@ -88,20 +92,29 @@ class Offer {
       this.#fail(error);
       return false;
     }
-    this.heading.append(element("span", { className: "tag good" }, "Saved"));
+    const saved = element("span", { className: "tag good" }, "Saved");
+    const takeOff = element("button", { onclick: () => attempt(takeOff, () => this.#takeOff(saved, takeOff)) }, "Take it off again");
+    this.heading.append(saved, takeOff);
     return true;
+  }
+
+  /** Back to the threshold that it had, if any. */
+  async #takeOff(tag, button) {
+    const { revision, threshold_before: threshold } = this.effect;
+    try {
+      await call("POST", `${urlOf(this.effect)}/threshold`, { revision: revision + 1, threshold });
+    } catch (error) {
+      return this.#fail(error);
+    }
+    this.tick.checked = false;
+    Object.assign(tag, { className: "tag", textContent: "Taken off" });
+    button.remove();
   }
 
   #fail(error) {
     this.tick.checked = false;
     this.heading.after(element("p", { className: "problem", role: "alert" }, `Not changed. ${error.message}`));
   }
-}
-
-function figure(caption, value, photo, overlay) {
-  return element("figure", {},
-    element("div", { className: "layers" }, photo, overlayImage(overlay)),
-    element("figcaption", {}, `${caption} `, element("strong", { className: "number" }, value.text)));
 }
 
 function leftAlone(effect) {

@@ -1,24 +1,43 @@
-// The tools that flip, merge and split. Each has a name, a key, a hint and `click(point, event)`.
+// The tools that flip, brush, merge, split and place the source's number. Each has a name, a key, a hint and `click(point, event)`.
 // One that keeps a half-made correction has `refresh()`, for a new preview, and `forget()`.
 
-import { labelAt, toothAt } from "./maps.js";
+import { isInside, labelAt, toothAt } from "./maps.js";
+import { toothNamed } from "./numbers.js";
 
 const MOST_LINE_POINTS = 200; // that the node takes
 const OPPOSITES = { plaque: "clean_tooth", clean_tooth: "plaque" };
+const ON_BACKGROUND = "That is background. To count it, choose Plaque or Clean first.";
+const BRUSH_HINT = "Drag to paint. Begun on a tooth, a stroke keeps to the teeth.";
 
-export function flipTools({ review, say, addStep }, isWholePatch) {
+/** `reach` says whether a click takes a `wholePatch`, and gives the `brushPx` radius while the brush is on. */
+export function flipTools({ review, say, addStep }, reach) {
   const tool = (name, key, hint, targetOf) => ({
     name,
     key,
-    hint,
+    get hint() {
+      return reach.brushPx ? BRUSH_HINT : hint;
+    },
+    get stroke() {
+      return reach.brushPx ? (points) => brush(points, targetOf) : undefined;
+    },
     click(point, event) {
+      if (reach.brushPx) return brush([point], targetOf);
       const label = labelAt(review.preview.view, point);
       const to = targetOf(label);
-      if (!to) say("That is background. To count it, choose Plaque or Clean first.");
+      if (!to) say(ON_BACKGROUND);
       else if (to === label) say(`That is ${to.replace("_", " ")} already.`);
-      else addStep({ kind: "flip", at_px: point, to, whole_patch: isWholePatch() || event.shiftKey });
+      else addStep({ kind: "flip", at_px: point, to, whole_patch: reach.wholePatch || event.shiftKey });
     },
   });
+
+  function brush(points, targetOf) {
+    const { view } = review.preview;
+    const label = isInside(view, points[0]) ? labelAt(view, points[0]) : "background";
+    const to = targetOf(label);
+    if (!to) say(ON_BACKGROUND);
+    else addStep({ kind: "brush", line_px: thinned(points), radius_px: reach.brushPx, to, teeth_only: label !== "background" });
+  }
+
   return [
     // It leaves the background alone, so that a stray click beside the teeth changes no number.
     tool("Flip", "f", "Click plaque to make it clean, or clean tooth to make it plaque.", (label) => OPPOSITES[label]),
@@ -26,6 +45,21 @@ export function flipTools({ review, say, addStep }, isWholePatch) {
     tool("Clean", "c", "Click a region to count it as clean tooth.", () => "clean_tooth"),
     tool("Background", "b", "Click gum, a crown or a wire to leave it out of the count.", () => "background"),
   ];
+}
+
+export function placeTool({ review, say, addStep }) {
+  const named = () => review.preview.view.named_tooth;
+  return {
+    name: "Place",
+    key: "l",
+    get hint() {
+      return `Click the tooth that is ${named()}.`;
+    },
+    click(point) {
+      if (labelAt(review.preview.view, point) === "background") say("No tooth is there. Click inside a tooth's outline.");
+      else addStep({ kind: "number", at_px: point, tooth: toothNamed(named()) });
+    },
+  };
 }
 
 export function mergeTool(bench) {
@@ -39,11 +73,7 @@ export function mergeTool(bench) {
 }
 
 export function splitTool(bench) {
-  function stroke(points) {
-    const stride = Math.ceil(points.length / (MOST_LINE_POINTS - 1));
-    const line_px = points.filter((_, index) => index % stride === 0 || index === points.length - 1);
-    bench.addStep({ kind: "split", line_px });
-  }
+  const stroke = (points) => bench.addStep({ kind: "split", line_px: thinned(points) });
   return {
     name: "Split",
     key: "s",
@@ -51,6 +81,11 @@ export function splitTool(bench) {
     stroke,
     ...twoClicks(bench, "Now click the line's other end. Esc cancels.", (...ends) => stroke(ends)),
   };
+}
+
+function thinned(points) {
+  const stride = Math.ceil(points.length / (MOST_LINE_POINTS - 1));
+  return points.filter((_, index) => index % stride === 0 || index === points.length - 1);
 }
 
 function twoClicks({ review, marks, say }, hintBetween, act) {

@@ -13,6 +13,9 @@ export class Viewport {
   frame = element("div", { className: "viewport", tabIndex: 0, role: "application", ariaLabel: "Photo" }, this.sheet);
   #zoom = 1; // the whole photo fits
 
+  /** Called after each zoom or pan. */
+  onMove = () => {};
+
   constructor(sizePx) {
     this.sizePx = sizePx;
     this.centre = sizePx.map((side) => side / 2);
@@ -46,6 +49,14 @@ export class Viewport {
     this.centre = this.centre.map((px, axis) => anchor[axis] + ((px - anchor[axis]) * this.#zoom) / zoom);
     this.#zoom = zoom;
     this.#lay();
+    this.onMove();
+  }
+
+  /** Shows what another viewport of the same photo shows. */
+  follow(other) {
+    this.#zoom = other.#zoom;
+    this.centre = other.centre;
+    this.#lay();
   }
 
   fit() {
@@ -55,6 +66,7 @@ export class Viewport {
   panBy(shiftPx) {
     this.centre = this.centre.map((px, axis) => px - shiftPx[axis] / this.scale);
     this.#lay();
+    this.onMove();
   }
 
   /** Pans no further than it takes to have the point in view. */
