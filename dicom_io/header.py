@@ -45,6 +45,10 @@ class Patient:
     issuer: str
     id: str
 
+    def __repr__(self) -> str:
+        """Identifiers derive from this text, so it stays as it is, whatever the fields are called."""
+        return f"Patient(issuer={self.issuer!r}, id={self.id!r})"
+
 
 @dataclass(frozen=True)
 class Header:

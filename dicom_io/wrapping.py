@@ -32,6 +32,14 @@ class Subject:
     surface: Surface | None = None
     issuer: str = ""
 
+    def __repr__(self) -> str:
+        """Identifiers derive from this text, so it stays as it is, whatever the fields are called."""
+        return (
+            f"Subject(id={self.id!r}, name={self.name!r}, birth_date={self.birth_date!r},"
+            f" species={self.species!r}, taken_on={self.taken_on!r}, tooth={self.tooth!r},"
+            f" surface={self.surface!r}, issuer={self.issuer!r})"
+        )
+
 
 def wrap(image: Image, subject: Subject, *, manufacturer: str = "", instance_number: int = 1) -> Dataset:
     """The same pixels and subject give the same UIDs. A subject's images of one day share a study."""

@@ -15,6 +15,12 @@ class Spacing:
     a_line_mm: float
     b_scan_mm: float | None  # None for a single B-scan, or where the source does not say
 
+    def __repr__(self) -> str:
+        """Identifiers derive from this text, so it stays as it is, whatever the fields are called."""
+        return (
+            f"Spacing(depth_mm={self.depth_mm!r}, a_line_mm={self.a_line_mm!r}, b_scan_mm={self.b_scan_mm!r})"
+        )
+
 
 @dataclass(frozen=True)
 class Volume:
@@ -43,4 +49,4 @@ class Context:
     animal: bool = False
     tooth: str | None = None  # the one tooth that the source names, as people read it: "FDI 11"
     tooth_at_px: tuple[int, int] | None = None  # (x, y) on that tooth, in a photo
-    light: Light | None = None  # that the header names
+    light: Light | None = None  # as a clinician said it, or else the header

@@ -53,6 +53,10 @@ class Tooth:
     def _quadrant_and_place(self) -> tuple[int, int]:
         return divmod(self.number, 10 if self.numbering == "FDI" else 100)
 
+    def __repr__(self) -> str:
+        """Identifiers derive from this text, so it stays as it is, whatever the fields are called."""
+        return f"Tooth(numbering={self.numbering!r}, number={self.number!r})"
+
     def __str__(self) -> str:
         return f"{self.numbering} {self.number}"
 
