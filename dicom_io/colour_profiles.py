@@ -1,5 +1,6 @@
 """Brings a photo that is tagged with a colour profile to sRGB, in which plaque is judged."""
 
+from contextlib import suppress
 from io import BytesIO
 from itertools import product
 
@@ -7,8 +8,6 @@ import numpy as np
 from imagecodecs import cms_profile
 from numpy.typing import NDArray
 from PIL import Image, ImageCms
-
-from dicom_io.errors import InputError
 
 _SOME_COLOURS = np.array([list(product(range(0, 256, 51), repeat=3))], np.uint8)
 
@@ -19,26 +18,16 @@ def adobe_rgb() -> bytes:
 
 
 def in_srgb(picture: Image.Image, profile: bytes | None) -> NDArray[np.uint8]:
-    picture = (
-        picture if picture.mode == "RGB" or (profile and picture.mode == "CMYK") else picture.convert("RGB")
-    )
-    if not profile:
-        return np.asarray(picture)
-    try:
-        transform = ImageCms.buildTransform(
-            BytesIO(profile),
-            ImageCms.createProfile("sRGB"),
-            picture.mode,
-            "RGB",
-            ImageCms.Intent.RELATIVE_COLORIMETRIC,
-        )
-    except ImageCms.PyCMSError as error:
-        raise InputError(
-            "The photo's colour profile is damaged, or is not for its colours: export it again as sRGB."
-        ) from error
-    return np.asarray(
-        picture if picture.mode == "RGB" and _changes_nothing(transform) else transform.apply(picture)
-    )
+    """A profile that is damaged, or is not for the picture's colours, counts as none."""
+    is_cmyk = picture.mode == "CMYK"
+    picture = picture if is_cmyk or picture.mode == "RGB" else picture.convert("RGB")
+    if profile:
+        with suppress(ImageCms.PyCMSError):
+            srgb, intent = ImageCms.createProfile("sRGB"), ImageCms.Intent.RELATIVE_COLORIMETRIC
+            transform = ImageCms.buildTransform(BytesIO(profile), srgb, picture.mode, "RGB", intent)
+            if is_cmyk or not _changes_nothing(transform):
+                return np.asarray(transform.apply(picture))
+    return np.asarray(picture.convert("RGB") if is_cmyk else picture)
 
 
 def _changes_nothing(transform: ImageCms.ImageCmsTransform) -> bool:

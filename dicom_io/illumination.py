@@ -30,10 +30,8 @@ _LIGHT_BY_CODE: dict[str, dict[Light, tuple[object, ...]]] = {
         )
     },
 }
-_WORDS: dict[Light, re.Pattern[str]] = {
-    "fluorescence": re.compile(r"(?<!no )(?<!non.)(?<!without )(\bqlf\b|fluorescence)"),
-    "white": re.compile(r"white.?light"),
-}
+_FLUORESCENCE = re.compile(r"\bqlf\b|fluorescence", re.IGNORECASE)
+_WHITE = re.compile(r"white.?light", re.IGNORECASE)
 
 
 def named_light(source: Dataset) -> Light | None:
@@ -52,12 +50,12 @@ def _by_code(holder: Dataset) -> Iterator[Light]:
 
 
 def _by_words(holder: Dataset) -> Iterator[Light]:
-    own = " ".join(text(holder, each) for each in ("ImageType", "ImageComments", "OpticalPathDescription"))
-    yield from (light for light, words in _WORDS.items() if words.search(own.lower()))
-    # A series called "QLF" often holds each view in both lights.
-    series = text(holder, "SeriesDescription").lower()
-    if _WORDS["white"].search(series) and not _WORDS["fluorescence"].search(series):
-        yield "white"
+    """Free text counts only for white: "QLF off" names the other, and a "QLF" series has both."""
+    if _FLUORESCENCE.search(text(holder, "ImageType")):
+        yield "fluorescence"
+    for keyword in ("ImageType", "ImageComments", "SeriesDescription", "OpticalPathDescription"):
+        if _WHITE.search(words := text(holder, keyword)) and not _FLUORESCENCE.search(words):
+            yield "white"
 
 
 def _by_wavelength(holder: Dataset) -> Iterator[Light]:

@@ -29,8 +29,10 @@ def read_tags(source: Dataset) -> dict[str, list[str] | None]:
 
 def is_colour_photo(tags: Mapping[str, list[str] | None]) -> bool:
     deciding = ("SOPClassUID", "Manufacturer", "Modality", "PhotometricInterpretation", "NumberOfFrames")
-    stand_in = assign(Dataset(), **{each: values[0] for each in deciding if (values := tags.get(each))})
-    return kind_of(stand_in, declared_oct=False) is Kind.PHOTO
+    with suppress(ValueError, OverflowError):  # a malformed number of frames
+        stand_in = assign(Dataset(), **{each: values[0] for each in deciding if (values := tags.get(each))})
+        return kind_of(stand_in, declared_oct=False) is Kind.PHOTO
+    return False
 
 
 def is_routable(keyword: str) -> bool:

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from pipelines.findings import Measurement
 
+PHOTO_SIDE_PX = 2560  # the longest that a page is given
+
 
 class EditError(ValueError):
     """An edit cannot be made. The message is one plain sentence, with what to do instead."""

@@ -99,8 +99,8 @@ class Skip:
 
 # The reason of a skip that a person can settle. Programs know no status for it.
 UNSURE_LIGHT = (
-    "It is unsure whether this photo shows fluorescence or white light; say which in the worklist,"
-    " or name the plaque pipeline in its camera's profile."
+    "It is unsure whether this photo shows fluorescence or white light; say which in the worklist."
+    " For a camera that takes only fluorescence, name the plaque pipeline in its profile."
 )
 
 

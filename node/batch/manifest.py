@@ -70,7 +70,8 @@ class Manifest:
         if self._pattern and not named:
             raise InputError("This file's name does not fit --pattern: rename it, or change the pattern.")
         cells = self._defaults | (named.groupdict() if named else {}) | (row or {})
-        return Description(_subject(cells), _disclosed(cells.get("disclosed")), _point_px(cells))
+        point_px = _point_px(cells) if "tooth" in cells else None
+        return Description(_subject(cells), _disclosed(cells.get("disclosed")), point_px)
 
     def _row(self, path: Path) -> Cells | None:
         if not (best := self._best_rows(path)):

@@ -33,7 +33,8 @@ class Scan:
     profile: Profile
     pixels: Photo | Stack | Disorder
     tooth_at_px: tuple[int, int] | None = None
-    light: Light | None = None
+    light: Light | None = None  # that the header names
+    said_light: Light | None = None  # by a clinician
 
     @property
     def pipeline(self) -> Pipeline:
@@ -52,7 +53,7 @@ class Scan:
             animal=self.header.animal,
             tooth=str(self.header.tooth) if self.header.tooth else None,
             tooth_at_px=self.tooth_at_px,
-            light=self.light,
+            light=self.said_light or self.light,
         )
         return image, settings, context
 
@@ -62,6 +63,7 @@ def load_scan(
     profile: Profile,
     corrections: Corrections | None = None,
     tooth_at_px: tuple[int, int] | None = None,
+    said_light: Light | None = None,
 ) -> Scan | NoResult:
     """`tooth_at_px` outranks a point that the photo itself marks."""
     with reading("The DICOM header"):
@@ -81,11 +83,11 @@ def load_scan(
     with reading("The DICOM header"):
         point_px, light = tooth_at_px or marked_tooth(sources[0]), named_light(sources[0])
     rows, columns, _ = photo.rgb.shape
-    if point_px and not (0 <= point_px[0] < columns and 0 <= point_px[1] < rows):
+    if point_px and header.tooth and not (0 <= point_px[0] < columns and 0 <= point_px[1] < rows):
         raise InputError(
             f"The tooth's x and y, {point_px}, lie outside this photo of {columns}×{rows}: mend them."
         )
-    return Scan(sources, kind, header, profile, photo, point_px, light)
+    return Scan(sources, kind, header, profile, photo, point_px, light, said_light)
 
 
 def given_spacing(profile: Profile) -> Spacing | None:

@@ -13,7 +13,7 @@ from dicom_io.outputs import Edition, Reference, Revision
 from dicom_io.uids import derive_uuid
 from node.profiles import Profile
 from pipelines.findings import Algorithm, Headlined, Measurement, Points, Status
-from pipelines.images import Photo
+from pipelines.images import Light, Photo
 from pipelines.plaque.mouth import MouthMean
 from pipelines.registry import PIPELINES
 from pipelines.teeth import Surface, Tooth
@@ -88,6 +88,7 @@ class ScanRecord(Record, Headlined):
     automatic: tuple[Measurement, ...]  # before any correction
     sources: tuple[Reference, ...] = ()
     summary_outline: Points = ()  # of the main picture, on the summary
+    said_light: Light | None = None  # by a clinician, of an unsure photo
 
     @property
     def title(self) -> str:

@@ -13,6 +13,7 @@ from node.results.record import PREVIEW, Corrections, NoResult, ScanRecord, Stor
 from node.results.scan import analyse_scan, without_result
 from node.results.writing import write_signed
 from pipelines.findings import Status
+from pipelines.images import Light
 
 WITHDRAWN = "WITHDRAWN: disregard every earlier value of this result."
 
@@ -24,9 +25,10 @@ def correct(
     revision: Revision,
     folder: Path,
     previous: Stored[ScanRecord] | None,
+    said_light: Light | None = None,
 ) -> ScanRecord:
     """A photo that was skipped has no `previous` revision."""
-    scan = load_scan(paths, profile, corrections)
+    scan = load_scan(paths, profile, corrections, said_light=said_light)
     made = (
         scan
         if isinstance(scan, NoResult)

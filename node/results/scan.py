@@ -43,9 +43,16 @@ def process_scan(
 ) -> Outcome:
     """Analyse one instance, or one series of B-scans, and write the result's files to `folder`."""
     try:
-        scan = load_scan(paths, profile, tooth_at_px=tooth_at_px)
+        scan = load_scan(
+            paths,
+            profile,
+            tooth_at_px=tooth_at_px,
+            said_light=previous.record.said_light if previous else None,
+        )
     except InputError as error:
         scan = NoResult(Status.ERROR, str(error))
+    if previous:  # should it end without a result, that too is of today's profile
+        previous = replace(previous, record=replace(previous.record, profile=profile))
     if isinstance(scan, NoResult):
         return without_result(scan, folder, previous)
     revision = previous.record.revision.following() if previous else Revision()
@@ -90,6 +97,7 @@ def analyse_scan(
         profile=scan.profile,
         corrections=corrections,
         automatic=automatic,
+        said_light=scan.said_light,
     )
     record, findings = _with_findings(first, findings, previous)
     geometry = scan.pixels.geometry if isinstance(scan.pixels, Stack) else _UNPLACED
@@ -105,6 +113,8 @@ def without_result(
         return Outcome(result)
     old = previous.record
     absent = _without_value(old.measurements[0], result.reason)
+    if not (revision and revision.withdrawal):  # it was analysed again, which drops all edits
+        old = replace(old, corrections=replace(old.corrections, edits={}), automatic=(absent,))
     record, findings = _with_findings(
         replace(old, revision=revision or old.revision.following(), dicom_files={}),
         Findings(old.algorithm, (absent,), details={}, panels=()),

@@ -87,6 +87,7 @@ class Case:
             self.pipeline.name,
             self.profile,
             tuple(each.stat().st_mtime_ns for each in fitted if each.exists()),
+            self.latest.record.said_light if self.latest else None,
             self.corrections,
             values_digest(self.latest.record.measurements if self.latest else ()),
             self.may_be_graded,

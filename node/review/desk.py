@@ -93,7 +93,14 @@ class Desk:
             original, revision = case.original, case.next_revision(signature)
             self.run(editors.check_correctable, original, corrections)
             record = self.run(
-                revising.correct, original.paths, case.profile, corrections, revision, folder, previous
+                revising.correct,
+                original.paths,
+                case.profile,
+                corrections,
+                revision,
+                folder,
+                previous,
+                original.said_light,
             )
             if seen not in (None, values_digest(record.measurements)):
                 raise StaleError("The values came out other than they were shown: open the result again.")
@@ -105,15 +112,14 @@ class Desk:
         self._revise(who, case, f"{action} and signed" if sign else action, make)
 
     def say_light(self, who: Visitor, case: Case, light: Light) -> None:
-        """Fluorescence is then measured as if the profile named the pipeline, and comes back unsigned."""
+        """Fluorescence is then measured and comes back unsigned."""
         if not case.is_unsure:
             raise StaleError("The light of this photo is not in question: open it again.")
         action = f"said {light} light"
         if light == "fluorescence":
             paths, revision = tuple(case.files.values()), case.next_revision(None)
-            profile = case.profile.model_copy(update={"pipeline": case.pipeline.name})
-            analyse = partial(revising.correct, paths, profile, Corrections(), revision, previous=case.latest)
-            self._revise(who, case, action, lambda folder: self.run(analyse, folder))
+            analyse = partial(revising.correct, paths, case.profile, Corrections(), revision)
+            self._revise(who, case, action, lambda folder: self.run(analyse, folder, case.latest, light))
             return
         make = self.withdrawal(case, _SAID_WHITE) if case.stands else None
         with self.changing(who, case, action, make) as (_, result):

@@ -7,15 +7,19 @@ from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from PIL import Image
 
+from dicom_io.files import read_dataset
+from dicom_io.photos import read_photo
 from node.profiles import Profile
 from node.results.loading import load_scan
 from node.results.record import Corrections, NoResult
 from node.review.forms import check_numbering
 from node.review.values import Value, values_digest, values_of
-from pipelines.editing import EditError, Editor
+from pipelines.editing import PHOTO_SIDE_PX, EditError, Editor
 from pipelines.editing import Preview as Seen
+from pipelines.images import Light
 from pipelines.registry import PIPELINES
 from pipelines.teeth import Surface, Tooth
 
@@ -33,6 +37,7 @@ class Original:
     pipeline: str
     profile: Profile
     fitted_at_ns: tuple[int, ...]  # of the profile's calibration and weights, which can be replaced
+    said_light: Light | None
     corrections: Corrections = field(compare=False)  # those that are stored
     values_digest: str = field(compare=False)
     may_be_graded: bool = field(compare=False)
@@ -58,7 +63,12 @@ def preview(original: Original, corrections: Corrections) -> Preview:
 
 def picture(original: Original, name: str, index: int) -> bytes:
     """A JPEG with colour at full resolution, since plaque is told by it."""
-    pixels = _editor(original, original.corrections.tooth, original.corrections.surface).picture(name, index)
+    if original.may_be_graded and name == "photo":  # lists show many of these, and need no network for it
+        pixels = _shrunk_photo(original)
+    else:
+        pixels = _editor(original, original.corrections.tooth, original.corrections.surface).picture(
+            name, index
+        )
     return _encoded(pixels, "JPEG", quality=94, subsampling=0)
 
 
@@ -109,11 +119,19 @@ def check_reproduced(original: Original) -> None:
 
 @lru_cache(_OPEN_SCANS)
 def _editor(original: Original, tooth: Tooth | None, surface: Surface | None) -> Editor:
-    loaded = load_scan(original.paths, original.profile, Corrections(tooth, surface))
+    loaded = load_scan(
+        original.paths, original.profile, Corrections(tooth, surface), said_light=original.said_light
+    )
     if isinstance(loaded, NoResult):
         raise EditError(loaded.reason)
     check_numbering(tooth, is_animal=loaded.header.animal)
     return loaded.pipeline.open_editor(*loaded.arguments())
+
+
+def _shrunk_photo(original: Original) -> Any:
+    photo = Image.fromarray(read_photo(read_dataset(original.paths[0])).rgb)
+    photo.thumbnail((PHOTO_SIDE_PX, PHOTO_SIDE_PX))
+    return np.asarray(photo)
 
 
 def _encoded(pixels: Any, file_format: str, **options: Any) -> bytes:

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session, contains_eager
 from node.records.intake import searchable
 from node.records.tables import Input, Result, ResultKind, ResultState, Review, Visit
 from node.review.cases import is_unsure
-from pipelines.findings import Status
+from pipelines.findings import UNSURE_LIGHT, Status
 from pipelines.registry import PIPELINES
 
 PAGE_SIZE = 50
@@ -23,7 +23,12 @@ PipelineName = Literal["periodontal", "plaque"]
 # Each alternative is one range of an index.
 _TABS: dict[Tab, list[ColumnElement[bool]]] = {
     "awaiting": [Result.review == Review.UNSIGNED],
-    "unsure": [Result.review == Review.UNSURE],
+    "unsure": [
+        Result.review == Review.UNSURE,
+        (Result.status == Status.NOT_MEASURED)
+        & (Result.reason == UNSURE_LIGHT)
+        & (Result.review == Review.UNSIGNED),
+    ],
     "not-measured": [Result.status == each for each in (Status.NOT_MEASURED, Status.ERROR, Status.SKIPPED)],
     "signed": [Result.review == Review.SIGNED],
     "rejected": [Result.review == Review.REJECTED],
@@ -88,8 +93,10 @@ def read_page(
 
 def count_in(session: Session, tab: Literal["awaiting", "unsure"]) -> int:
     """Up to MOST_COUNTED."""
-    some = select(Result.id).where(*_TABS[tab]).limit(MOST_COUNTED).subquery()
-    return session.scalars(select(func.count()).select_from(some)).one()
+    ranges = (select(Result.id).where(each).limit(MOST_COUNTED).subquery() for each in _TABS[tab])
+    return min(
+        sum(session.scalars(select(func.count()).select_from(each)).one() for each in ranges), MOST_COUNTED
+    )
 
 
 def next_awaiting(session: Session, result: Result) -> int | None:

@@ -37,6 +37,7 @@ class Point:
     absent_reason: str | None
     is_signed: bool
     is_corrected: bool
+    is_by_hand: bool
     is_off_centre: bool
     has_preview: bool
     method: Method

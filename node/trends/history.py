@@ -113,6 +113,7 @@ def _point(result: Result, scan: Stored[ScanRecord], value: SiteValue, profiles:
         value.measurement.absent_reason,
         is_signed=bool(record.revision.signatures),
         is_corrected=bool(record.corrections.edits),
+        is_by_hand=record.corrections.is_by_hand,
         is_off_centre=value.is_off_centre,
         has_preview=(scan.folder / PREVIEW).exists(),
         method=method_of(record, source),

@@ -69,7 +69,7 @@ def _write(export: Export, entry: Entry, record: ScanRecord, root: Path, pseudon
         )
     with export.database.reading() as session:
         files = read_case(session, find_result(session, entry.result.id), export.site).files
-    scan = load_scan(list(files.values()), record.profile, record.corrections)
+    scan = load_scan(list(files.values()), record.profile, record.corrections, said_light=record.said_light)
     if isinstance(scan, NoResult):
         raise InputError(scan.reason)
     image, settings, context = scan.arguments()

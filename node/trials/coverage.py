@@ -9,6 +9,7 @@ from node.records.tables import Review
 from node.results.sites import Quantity, SiteValue, site_values
 from node.trials.cells import METHOD_COLUMNS, VISIT_COLUMNS, Cells, Naming
 from node.trials.reading import DatedVisit, Entry
+from pipelines.plaque.mouth import SurfaceScore, mouth_means
 
 COLUMNS = (
     *VISIT_COLUMNS,
@@ -47,10 +48,14 @@ def coverage_rows(dated: DatedVisit, naming: Naming, mouth_teeth: Sequence[str])
             and (not mouth_teeth or str(each.value.tooth) in mouth_teeth)
         ]
         if teeth or mouth_teeth:
-            measured = {str(each.value.tooth) for each in teeth if each.value.measurement.value is not None}
-            named = mouth_teeth or sorted({str(each.value.tooth) for each in teeth})
-            missing = " | ".join(each for each in named if each not in measured)
+            missing = " | ".join(_missing_teeth(teeth, mouth_teeth))
             yield shared | {"basis": "teeth", "missing_teeth": missing} | _summary(teeth, naming)
+
+
+def _missing_teeth(teeth: Sequence[_Score], mouth_teeth: Sequence[str]) -> Sequence[str]:
+    values = [each.value for each in teeth]
+    scores = [SurfaceScore(str(each.tooth), each.measurement.value, surface=each.surface) for each in values]
+    return mouth_means(scores, mouth_teeth)[0].missing_teeth if scores else mouth_teeth
 
 
 def _summary(scores: Sequence[_Score], naming: Naming) -> Cells:

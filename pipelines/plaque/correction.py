@@ -9,7 +9,7 @@ from pipelines.editing import EditError
 from pipelines.images import Context
 from pipelines.plaque.arrays import Bytes, Label, Mask, Pixel, Size, patch_at, size_of, with_value
 from pipelines.plaque.dentition import Dentition, find_dentition
-from pipelines.plaque.edits import Brush, Flip, Merge, Number, Point, Split, Step
+from pipelines.plaque.edits import Brush, Flip, Merge, Number, Place, Point, Split, Step
 from pipelines.plaque.segmentation import Segmentation
 
 _CERTAIN = 3.0  # a score
@@ -54,6 +54,8 @@ class Draft:
                 dentition = self.dentition.split(self.tooth, line_px)
             case Number():
                 dentition = self.dentition.numbered(self.tooth, self._pixel(step.at_px), step.tooth)
+            case Place():
+                dentition = self.dentition.placed(self.tooth, self._pixel(step.at_px))
         return replace(self, dentition=dentition)
 
     def region_of(self, flip: Flip) -> Mask:

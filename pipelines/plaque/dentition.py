@@ -91,15 +91,24 @@ class Dentition:
             central=self.aim.tooth_among(masks) if cut == self.central else self.central,
         )
 
+    def placed(self, tooth: Mask, pixel: Pixel) -> "Dentition":
+        """With the source's number on the tooth at `pixel`. A piece without an outline gets one."""
+        chosen, part = self._part_at(tooth, pixel)
+        if not chosen:
+            return self._with_tooth(part).placed(tooth, pixel)
+        identities = dict(self.identities)
+        if self.named:
+            identities[chosen] = replace(identities[chosen], number=None)
+        return replace(self, identities=identities, aim=Aim(pixel), central=chosen)
+
     def numbered(self, tooth: Mask, pixel: Pixel, number: Tooth | None) -> "Dentition":
-        """The source's number moves to the tooth that is given it. A piece without an outline gets one."""
+        """A piece without an outline gets one."""
+        if str(number) == self.named:
+            return self.placed(tooth, pixel)
         chosen, part = self._part_at(tooth, pixel)
         if not chosen:
             return self._with_tooth(part).numbered(tooth, pixel, number)
         identities = dict(self.identities)
-        if str(number) == self.named:
-            identities[chosen] = replace(identities[chosen], number=None)
-            return replace(self, identities=identities, aim=Aim(pixel), central=chosen)
         for each, identity in self.identities.items():
             if number and identity.number == number and each != chosen:
                 if self._mask(each, tooth) is not None:

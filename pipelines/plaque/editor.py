@@ -3,7 +3,7 @@
 from collections import deque
 from dataclasses import dataclass, replace
 
-from pipelines.editing import EditError, Preview
+from pipelines.editing import PHOTO_SIDE_PX, EditError, Preview
 from pipelines.findings import Findings
 from pipelines.images import Context, Photo
 from pipelines.plaque import screening
@@ -19,7 +19,6 @@ from pipelines.plaque.segmentation import Segmentation, with_threshold
 from pipelines.plaque.settings import Settings
 from pipelines.plaque.view import overlay_of, view_of
 
-_LONG_SIDE_PX = 2560
 _KEPT_DRAFTS = 8
 _NOTHING_MARKED = "No tooth is marked; brush the teeth as clean, and then their plaque."
 
@@ -79,9 +78,9 @@ class PlaqueEditor:
         if (name, index) != ("photo", 0):
             raise EditError("A plaque result has one picture; ask for 'photo'.")
         size_px = size_of(self._photo.rgb)
-        if max(size_px) <= _LONG_SIDE_PX:
+        if max(size_px) <= PHOTO_SIDE_PX:
             return self._photo.rgb
-        columns, rows = (round(side * _LONG_SIDE_PX / max(size_px)) for side in size_px)
+        columns, rows = (round(side * PHOTO_SIDE_PX / max(size_px)) for side in size_px)
         return shrink(self._photo.rgb, (columns, rows))
 
     def series_threshold(self, edits: Edits) -> float:

@@ -68,7 +68,14 @@ class Number(_Strict):
         return tooth and parse_tooth(str(tooth.number), tooth.numbering)
 
 
-Step = Annotated[Flip | Brush | Merge | Split | Number, Field(discriminator="kind")]
+class Place(_Strict):
+    """Says that the tooth at a point is the one that the photo names, whatever number that has."""
+
+    kind: Literal["place"] = "place"
+    at_px: Point
+
+
+Step = Annotated[Flip | Brush | Merge | Split | Number | Place, Field(discriminator="kind")]
 
 
 class Edits(_Strict):

@@ -36,15 +36,15 @@ def skip_by_light(recognition: Recognition, context: Context) -> Skip | None:
     scene = recognition.scene
     if not may_be_fluorescence(recognition):
         return Skip(_NOT_TEETH if scene[Scene.OTHER] > scene[Scene.WHITE_LIGHT] else _WHITE_LIGHT)
-    if context.light == "white" and scene[Scene.FLUORESCENCE] < _SURE:
-        return Skip(_WHITE_LIGHT)
-    is_settled = is_surely_fluorescence(recognition, context) or context.light == "fluorescence"
-    return None if is_settled or context.declared else Skip(UNSURE_LIGHT)
+    is_sure = is_surely_fluorescence(recognition)
+    if context.light == "white":
+        return Skip(UNSURE_LIGHT if is_sure else _WHITE_LIGHT)
+    return None if is_sure or context.light or context.declared else Skip(UNSURE_LIGHT)
 
 
 def may_be_fluorescence(recognition: Recognition) -> bool:
     return recognition.scene[Scene.FLUORESCENCE] >= _POSSIBLE
 
 
-def is_surely_fluorescence(recognition: Recognition, context: Context) -> bool:
-    return recognition.scene[Scene.FLUORESCENCE] >= _SURE and context.light != "white"
+def is_surely_fluorescence(recognition: Recognition) -> bool:
+    return recognition.scene[Scene.FLUORESCENCE] >= _SURE

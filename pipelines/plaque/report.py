@@ -145,7 +145,7 @@ def algorithm_of(settings: Settings, edits: Edits = NO_EDITS) -> Algorithm:
 def caveats_of(draft: Draft, settings: Settings, context: Context, *, by_hand: bool) -> tuple[str, ...]:
     if by_hand:
         return (_BY_HAND, *_caveats(settings, context))
-    doubts = () if is_surely_fluorescence(draft.segmentation.recognition, context) else (_LIGHT_AS_TOLD,)
+    doubts = () if is_surely_fluorescence(draft.segmentation.recognition) else (_LIGHT_AS_TOLD,)
     return (*doubts, *_caveats(settings, context))
 
 

@@ -4,7 +4,6 @@ from PIL import ExifTags, Image, ImageCms
 
 from dicom_io.colour_profiles import adobe_rgb
 from dicom_io.elements import assign
-from dicom_io.errors import InputError
 from dicom_io.photos import read_photo
 from dicom_io.rasters import read_raster
 from dicom_io.wrapping import Subject, wrap
@@ -56,10 +55,6 @@ def test_a_tagged_instance_is_read_as_srgb(rgb, tag):
     assert red_error(read_photo(assign(wrap(Photo(in_adobe_rgb(rgb)), Subject()), **tag)), rgb) < 1
 
 
-def test_an_srgb_tag_changes_no_pixel(tmp_path, rgb):
-    assert np.array_equal(saved(rgb, tmp_path / "a.png", icc_profile=SRGB).rgb, rgb)
-
-
-def test_a_damaged_profile_is_named(tmp_path, rgb):
-    with pytest.raises(InputError, match="colour profile is damaged"):
-        saved(rgb, tmp_path / "a.png", icc_profile=SRGB[:90])
+@pytest.mark.parametrize("profile", [SRGB, SRGB[:90], bytes(128)])
+def test_an_srgb_or_damaged_tag_changes_no_pixel(tmp_path, rgb, profile):
+    assert np.array_equal(saved(rgb, tmp_path / "a.png", icc_profile=profile).rgb, rgb)

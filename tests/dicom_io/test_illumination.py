@@ -27,7 +27,7 @@ def coded(code):
         ),
         ({"IlluminationTypeCodeSequence": coded(codes.DCM.EpifluorescenceIllumination)}, "fluorescence"),
         ({"ImageType": ["ORIGINAL", "PRIMARY", "QLF"]}, "fluorescence"),
-        ({"ImageComments": "Non-fluorescence view"}, None),
+        ({"ImageComments": "Fluorescence: off"}, None),
         ({"ImageComments": "White light, then fluorescence"}, None),
         ({"SeriesDescription": "White-light"}, "white"),
         ({"SeriesDescription": "QLF"}, None),

@@ -36,7 +36,13 @@ def sign(clinic, input_id, tooth=None):
         previous, folder = latest_scan(received.result, root), clinic.storage.new_revision_folder(input_id, 0)
         if tooth:
             corrections = Corrections(Tooth("FDI", tooth))
-            record = revising.correct([root / received.path], corrections, SIGNATURE, root / folder, previous)
+            revision, profile = (
+                previous.record.revision.following(signatures=(SIGNATURE,)),
+                previous.record.profile,
+            )
+            record = revising.correct(
+                [root / received.path], profile, corrections, revision, root / folder, previous
+            )
         else:
             record = revising.sign(SIGNATURE, root / folder, previous)
         add_revision(session, received.result, record, folder, clinic.site.destinations, "ada")

@@ -20,7 +20,7 @@ function showValues() {
   byId("automatic").hidden = lead.text === automatic.text || (automatic.value !== null && lead.region !== automatic.region);
   const unplaced = others.find((each) => each.region === "central-tooth" && each.value === null);
   byId("question").hidden = !unplaced;
-  if (unplaced) byId("question").textContent = `This value is of the whole photo. ${unplaced.region_name} has none until a clinician clicks that tooth.`;
+  if (unplaced) byId("question").textContent = `This value is of the whole photo. ${unplaced.region_name} has none until a clinician places it on a tooth.`;
   byId("values").tBodies[0].replaceChildren(
     ...rows(lead.measure_name, others.filter((each) => each.measure === lead.measure), "region_name"),
     ...rows("Other values", others.filter((each) => each.measure !== lead.measure), "measure_name"),
@@ -66,7 +66,11 @@ function addHistoryButtons() {
 function offerDecisions() {
   const onward = nextId && !stored.signatures.length ? `/results/${nextId}` : `/visits/${scan.row.patient.visit_id}`;
   for (const [button, sign, then] of [[byId("sign"), true, onward], [byId("save"), false, location.pathname]]) {
-    button?.addEventListener("click", () => attempt(button, () => review.save(sign).then(() => leave(then, sign ? "signed." : "saved, and not yet signed."))));
+    button?.addEventListener("click", () => attempt(button, async () => {
+      if (review.isUntouchedByHand && !confirm(`You have flipped and brushed nothing. Is ${byId("headline").textContent} your own grade?`)) return;
+      await review.save(sign);
+      leave(then, sign ? "signed." : "saved, and not yet signed.");
+    }));
   }
   onSubmit(byId("reject").querySelector("form"), async ({ reason }) => {
     await call("POST", `${review.url}/rejection`, { revision: scan.revision, reason });

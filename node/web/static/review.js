@@ -38,6 +38,11 @@ export class Review extends EventTarget {
     return JSON.stringify(this.corrections) !== JSON.stringify(this.stored.corrections);
   }
 
+  /** Whether a value that screening gave no number would be saved as a clinician's, just as it was guessed. */
+  get isUntouchedByHand() {
+    return this.isChanged && this.edits.by_hand && !this.edits.steps?.some(({ kind }) => ["flip", "brush"].includes(kind));
+  }
+
   /** Merely opening a photo to grade it is none. */
   get hasWorkToLose() {
     return this.isChanged && this.#done.length + this.#undone.length > 0;

@@ -60,13 +60,13 @@ def test_what_is_unclear_is_named(tmp_path, row, words):
 
 @pytest.mark.parametrize("cells", ["1024;77", "1024.0; 77,6", "1024.250;77.125"])
 def test_a_point_on_the_tooth(tmp_path, cells):
-    assert describe(tmp_path, f"file;X;Y\nZoé.JPG;{cells}").tooth_at_px == (1024, 77)
+    assert describe(tmp_path, f"file;tooth;numbering;X;Y\nZoé.JPG;11;FDI;{cells}").tooth_at_px == (1024, 77)
 
 
 @pytest.mark.parametrize("cells", ["1024;", "-3;77", "1,024;77", "left;77"])
 def test_an_unclear_point_is_named(tmp_path, cells):
     with pytest.raises(InputError, match="both x and y"):
-        describe(tmp_path, f"file;x;y\nZoé.JPG;{cells}")
+        describe(tmp_path, f"file;tooth;numbering;x;y\nZoé.JPG;11;FDI;{cells}")
 
 
 def test_one_row_never_names_two_files(tmp_path):

@@ -23,6 +23,7 @@ from tests.support.datasets import (
     simulated_photo,
     unsure_dataset,
     white_light_dataset,
+    with_raw,
 )
 from tests.support.reports import observation_values, report_values
 from tests.support.review import read, reject, result_ids, save
@@ -74,7 +75,6 @@ def test_an_unsure_photo_sends_nothing_until_a_clinician_says_fluorescence(web):
     say(client, photo, "fluorescence").raise_for_status()
     analysis = read(client, photo)["analysis"]
     assert analysis["values"][0]["value"] == analysis["automatic"]["value"] == pytest.approx(25, abs=3)
-    assert "leaves its light in doubt" in analysis["caveats"][0]
     assert (result_ids(client, "unsure"), result_ids(client, "awaiting")) == ([], [photo])
     assert say(client, photo, "white").status_code == 409
     save(client, photo, {"edits": {"steps": [BRUSH]}}, sign=True).raise_for_status()
@@ -101,14 +101,28 @@ def test_no_answer_measures_plain_white_light(web):
     assert save(client, photo, sign=True).status_code == 422
 
 
-def test_analysing_again_asks_again(web):
+def analyse_again(web, client, result_id):
+    form = {"revision": read(client, result_id)["revision"]}
+    client.post(f"/api/results/{result_id}/analysis", json=form).raise_for_status()
+    web.clinic.finish()
+    return read(client, result_id)
+
+
+def test_analysing_again_keeps_the_answer_about_the_light(web):
     client, photo = received(web, unsure_dataset())
     say(client, photo, "fluorescence").raise_for_status()
-    client.post(f"/api/results/{photo}/analysis", json={"revision": 1}).raise_for_status()
-    web.clinic.finish()
-    assert (read(client, photo)["row"]["is_unsure"], read(client, photo)["row"]["headline"]) == (True, "")
+    assert analyse_again(web, client, photo)["row"]["status"] == "measured"
+
+
+def test_analysing_again_drops_a_grade_by_hand_and_asks_about_the_light(web):
+    client, photo = received(web, unsure_dataset())
+    save(client, photo, BY_HAND).raise_for_status()
+    scan = analyse_again(web, client, photo)
+    assert (scan["row"]["title"], scan["row"]["headline"]) == ("Plaque photo", "")
+    assert (scan["analysis"]["corrections"]["edits"], result_ids(client, "unsure")) == ({}, [photo])
+    assert "Sign all" not in client.get(f"/visits/{scan['row']['patient']['visit_id']}").text
     say(client, photo, "white").raise_for_status()
-    assert read(client, photo)["row"]["status"] == "withdrawn"
+    assert (read(client, photo)["row"]["status"], result_ids(client, "unsure")) == ("withdrawn", [])
 
 
 @pytest.mark.parametrize("make", [white_light_dataset, unsure_dataset, blurred_dataset])
@@ -139,6 +153,7 @@ def test_every_output_of_a_photo_graded_by_hand_says_so(web, make):
         assert "graded by hand" in " ".join(makers)
     for report in (each for each in signed if each.Modality == "SR"):
         assert sorted(report_values(report)) == observation_values(observations)
+    assert "Graded by hand" in client.get(f"/visits/{scan['row']['patient']['visit_id']}/history").text
     pdf = client.get(f"/api/visits/{scan['row']['patient']['visit_id']}/report.pdf").content
     assert "graded by hand" in PdfReader(BytesIO(pdf)).pages[0].extract_text()
 
@@ -150,7 +165,8 @@ def test_every_output_of_a_photo_graded_by_hand_says_so(web, make):
 
 
 def test_only_colour_photos_without_a_number_are_offered(web):
-    client, *ids = received(web, not_ours(), scan_dataset(), photo_dataset(), white_light_dataset())
+    malformed = with_raw(not_ours(), "NumberOfFrames", b"n/a ")
+    client, *ids = received(web, malformed, scan_dataset(), photo_dataset(), white_light_dataset())
     assert [read(client, each)["may_be_graded"] for each in ids] == [False, False, False, True]
     assert [("Grade by hand" in client.get(f"/results/{each}").text) for each in ids] == [
         False,

@@ -7,7 +7,7 @@ import pytest
 from pipelines.editing import EditError
 from pipelines.images import Context, Photo
 from pipelines.plaque import screening
-from pipelines.plaque.edits import Brush, Edits, Flip, Merge, Number, Split
+from pipelines.plaque.edits import Brush, Edits, Flip, Merge, Number, Place, Split
 from pipelines.plaque.pipeline import analyse, open_editor
 from pipelines.plaque.settings import Settings
 from pipelines.teeth import Tooth
@@ -198,6 +198,17 @@ def test_the_reviewer_places_the_sources_number_and_moves_it(named_editor, point
     assert named(place, *erasing(named_editor, "tooth-2")) == []
     with pytest.raises(EditError, match="numbered FDI 12 and FDI 11"):
         named(place, Number(at_px=points[0], tooth=FDI_12), merging(points[0], points[1]))
+
+
+def test_a_placement_holds_when_the_tooth_is_renamed(photo, points):
+    for name in ("FDI 11", "FDI 41"):
+        renamed = open_editor(photo, Settings(), Context(tooth=name))
+        assert [each["number"] for each in teeth(renamed, Place(at_px=points[2])).values()] == [
+            None,
+            None,
+            name,
+            None,
+        ]
 
 
 def test_a_threshold_moves_no_outline_so_splits_and_numbers_hold_without_it(editor, points):

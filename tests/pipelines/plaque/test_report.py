@@ -1,9 +1,11 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from pipelines.images import Context
+from pipelines.plaque.network.model import Scene
 from pipelines.plaque.report import report
 from pipelines.plaque.settings import Settings
 
@@ -75,6 +77,13 @@ def test_caveats(draft, animal):
     caveats = " ".join(report(draft, Settings(), Context(animal=animal)).caveats)
     assert "calculus" in caveats
     assert ("No animal photos" in caveats) == animal
+
+
+def test_a_light_that_was_taken_on_trust_is_a_caveat(segmentation, draft, draft_of):
+    recognition = replace(segmentation.recognition, scene=dict(zip(Scene, (0.6, 0.4, 0), strict=True)))
+    doubtful = draft_of(replace(segmentation, recognition=recognition))
+    caveats = [report(each, Settings(), Context(declared=True)).caveats[0] for each in (doubtful, draft)]
+    assert ["light in doubt" in each for each in caveats] == [True, False]
 
 
 def test_a_calibration_is_recorded(draft):

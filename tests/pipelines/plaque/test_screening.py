@@ -68,7 +68,7 @@ def test_crowns_alone_are_not_measured(simulated):
     [
         (0.99, {}, "measured"),
         (0.99, {"light": "white"}, "unsure"),
-        (0.99, {"light": "white", "declared": True}, "measured"),
+        (0.99, {"light": "white", "declared": True}, "unsure"),
         (0.6, {}, "unsure"),
         (0.6, {"declared": True}, "measured"),
         (0.6, {"light": "fluorescence"}, "measured"),

@@ -64,8 +64,10 @@ export function numberTool({ review, viewport, marks, say, reset }) {
     if (next) choose(next);
     else finish();
     if (!isNew) return;
+    const isNamed = number && number.number === toothNamed(view.named_tooth)?.number;
+    const step = isNamed ? { kind: "place" } : { kind: "number", tooth: number };
     try {
-      await review.addStep({ kind: "number", at_px: tooth.inside_px, tooth: number }).finally(() => underWay.delete(tooth.key));
+      await review.addStep({ ...step, at_px: tooth.inside_px }).finally(() => underWay.delete(tooth.key));
     } catch (error) {
       if (next && chosen?.key === next.key && !isTyped) choose(tooth);
       throw error;

@@ -31,7 +31,7 @@ export function mountToolbox(review, viewport, toolbar, say) {
   const place = placeTool(bench);
   const forTeeth = [mergeTool(bench), splitTool(bench), place, numberTool(bench)];
   const buttons = new Map([...forRegions, ...forTeeth].map((tool) => [tool, keyedButton(tool.name, tool.key, () => take(tool))]));
-  let current;
+  let current, wasAsking;
 
   function take(tool) {
     current?.forget?.();
@@ -47,8 +47,9 @@ export function mountToolbox(review, viewport, toolbar, say) {
     const { named_tooth: named, teeth } = review.preview.view;
     const isAsking = Boolean(named) && teeth.length > 0 && !teeth.some((tooth) => tooth.number_from_source);
     Object.assign(buttons.get(place), { hidden: !named, disabled: !named, textContent: `Place ${named}`, ariaLabel: `Place ${named}` });
-    if (!current) take(isAsking ? place : forRegions[0]);
-    else if (current === place && !isAsking) take(forRegions[0]);
+    if (isAsking && !wasAsking) take(place);
+    else if (!current || (current === place && !isAsking)) take(forRegions[0]);
+    wasAsking = isAsking;
   }
 
   /** Drops a correction that is half made. */

@@ -2,7 +2,6 @@
 // One that keeps a half-made correction has `refresh()`, for a new preview, and `forget()`.
 
 import { isInside, labelAt, toothAt } from "./maps.js";
-import { toothNamed } from "./numbers.js";
 
 const MOST_LINE_POINTS = 200; // that the node takes
 const OPPOSITES = { plaque: "clean_tooth", clean_tooth: "plaque" };
@@ -48,16 +47,15 @@ export function flipTools({ review, say, addStep }, reach) {
 }
 
 export function placeTool({ review, say, addStep }) {
-  const named = () => review.preview.view.named_tooth;
   return {
     name: "Place",
     key: "l",
     get hint() {
-      return `Click the tooth that is ${named()}.`;
+      return `Click the tooth that is ${review.preview.view.named_tooth}.`;
     },
     click(point) {
       if (labelAt(review.preview.view, point) === "background") say("No tooth is there. Click inside a tooth's outline.");
-      else addStep({ kind: "number", at_px: point, tooth: toothNamed(named()) });
+      else addStep({ kind: "place", at_px: point });
     },
   };
 }
