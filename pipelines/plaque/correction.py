@@ -10,7 +10,7 @@ from pipelines.images import Context
 from pipelines.plaque.arrays import Bytes, Label, Mask, Pixel, Size, patch_at, size_of, with_value
 from pipelines.plaque.dentition import Dentition, find_dentition
 from pipelines.plaque.edits import Brush, Flip, Merge, Number, Place, Point, Split, Step
-from pipelines.plaque.segmentation import Segmentation
+from pipelines.plaque.segmentation import Segmentation, enlarged_labels
 
 _CERTAIN = 3.0  # a score
 
@@ -37,8 +37,7 @@ class Draft:
                 (self.labels == Label.PLAQUE, self.segmentation.plaque_score),
             )
         )
-        corrected = replace(self.segmentation, tooth_score=tooth_score, plaque_score=plaque_score)
-        return corrected.labels_at(self.source_size_px)
+        return enlarged_labels(tooth_score, plaque_score, self.source_size_px)
 
     def after(self, step: Step) -> "Draft":
         match step:

@@ -10,6 +10,7 @@ from pipelines.plaque.balance import Channels
 from pipelines.plaque.gmrf import PATCH_PX, divergence_terms, fit_fields
 
 _SUPERPIXELS = 400
+_LEAST_LEVEL = 0.75  # of clean enamel
 # How clean enamel varies anyway, relative to its level: a tint that a whole patch shares, and each pixel's
 # own. Without this, the divergence of a smooth photo is ruled by its compression and its sensor's noise.
 _USUAL_COVARIANCE = 0.043**2 + 0.02**2 * np.eye(PATCH_PX)
@@ -37,8 +38,8 @@ def find_superpixels(channels: Channels) -> Indices:
 
 
 def diverge(channels: Channels, superpixels: Indices) -> Divergence:
-    # Where a tooth is brighter than most, its own tint is stronger too.
-    level = np.maximum(channels.green, 1)
+    # A tint is as strong as the light on its tooth. What is darker still is in shadow, or under a deposit.
+    level = np.maximum(channels.green, _LEAST_LEVEL)
     intensity, green = (
         np.divide(each, level, dtype=np.float32) for each in (channels.intensity, channels.green)
     )

@@ -23,7 +23,7 @@ class Enamel:
     red_to_green: float
     blue_to_green: float
     green_level: float  # 0 to 255
-    share: float  # of the tooth area
+    share: float  # of the tooth area, that the network sees as clean
 
     @property
     def red_gain(self) -> float:
@@ -46,8 +46,10 @@ def find_enamel(recognition: Recognition) -> Enamel:
     """Where the network sees none, the least red of what is in view stands in, with a `share` of 0."""
     sure = recognition.tooth[::2, ::2] > 2
     tooth = sure if sure.any() else ~sure
-    bare = (recognition.plaque[::2, ::2] < 0)[tooth]
-    candidates = bare if bare.any() else ~bare
+    plaque = recognition.plaque[::2, ::2][tooth]
+    bare = plaque < 0
+    # The surer half, since the rest may be a thin coat that the network nearly saw.
+    candidates = plaque <= np.median(plaque[bare] if bare.any() else plaque)
     red, green, blue = np.maximum(recognition.rgb[::2, ::2][tooth].T, 1).astype(np.float32)
     red_to_green = red / green
     clean = _greenest(red_to_green, candidates, well_lit=green >= 0.7 * np.median(green[candidates]))
@@ -55,7 +57,7 @@ def find_enamel(recognition: Recognition) -> Enamel:
         red_to_green=float(np.percentile(red_to_green[clean], _REFERENCE_PERCENTILE)),
         blue_to_green=float(np.median(blue[clean] / green[clean])),
         green_level=float(np.median(green[clean])),
-        share=float((clean & bare).mean() * sure.any()),
+        share=float(bare.mean() * sure.any()),
     )
 
 

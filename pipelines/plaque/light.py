@@ -20,7 +20,7 @@ _GREY = "This picture has no colour, so plaque cannot show; send a colour fluore
 _LEAST_SIDE_PX = 120
 _MOST_ELONGATED = 4
 # The network's probability of fluorescence. Between these two, it is unsure.
-_POSSIBLE, _SURE = 0.3, 0.75
+_POSSIBLE, _SURE = 0.45, 0.8
 
 
 def skip_by_format(rgb: Bytes) -> Skip | None:

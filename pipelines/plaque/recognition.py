@@ -12,7 +12,7 @@ from safetensors.torch import load_file
 from pipelines.plaque.arrays import Bytes, Floats, Mask, Size, resize, resize_labels, shrink, size_of
 from pipelines.plaque.frames import find_picture, window_of, without_frame
 from pipelines.plaque.network.model import STRIDE_PX, WEIGHTS_PATH, Map, MouthNet, Scene
-from pipelines.plaque.network.standard_look import standardise
+from pipelines.plaque.network.standard_look import Look, standardise
 
 _WORKING_AREA_PX = 640 * 360
 _NETWORK_AREA_PX = 288 * 180
@@ -32,6 +32,7 @@ class Recognition:
     gum: Floats
     scene: dict[Scene, float]  # probabilities
     picture: Mask  # false on a frame
+    vividness: float = 1.0  # see `Look`
 
 
 def recognise(rgb: Bytes) -> Recognition:
@@ -41,17 +42,13 @@ def recognise(rgb: Bytes) -> Recognition:
         # Every length in pixels is meant for the picture, so its frame must not shrink it.
         working = shrink(rgb, _size_with_area(rgb, round(_WORKING_AREA_PX / share), multiple_px=2))
         picture = resize_labels(picture.view(np.uint8), size_of(working)) > 0
-    (tooth, core, plaque, gum), scene = _map_picture(working, picture)
-    return Recognition(working, tooth, core, plaque, gum, dict(zip(Scene, scene, strict=True)), picture)
-
-
-def _map_picture(rgb: Bytes, picture: Mask) -> tuple[Floats, list[float]]:
-    window, view = window_of(picture), without_frame(rgb, picture)
-    maps, scene = _predict(resize(view, _size_with_area(view, _NETWORK_AREA_PX, STRIDE_PX)))
+    window, view = window_of(picture), without_frame(working, picture)
+    maps, scene, look = _predict(resize(view, _size_with_area(view, _NETWORK_AREA_PX, STRIDE_PX)))
     placed = np.full((len(Map), *picture.shape), _ABSENT, np.float32)
     for channel in Map:
         np.copyto(placed[channel][window], resize(maps[channel], size_of(view)), where=picture[window])
-    return placed, scene
+    tooth, core, plaque, gum = placed
+    return Recognition(working, tooth, core, plaque, gum, scene, picture, look.vividness)
 
 
 @cache
@@ -75,19 +72,17 @@ def _network() -> MouthNet:
 
 
 @torch.inference_mode()
-def _predict(rgb: Bytes) -> tuple[Floats, list[float]]:
+def _predict(rgb: Bytes) -> tuple[Floats, dict[Scene, float], Look]:
     """The mean over the four mirror images of the photo laid on its long side.
 
     So neither mirroring a photo nor turning it by 90° changes the answer.
     """
     upright = rgb.shape[0] > rgb.shape[1]
-    standard, look = map(torch.from_numpy, standardise(np.asarray(cv2.transpose(rgb)) if upright else rgb))
-    photo = standard.permute(2, 0, 1)[None]
+    standard, look = standardise(np.asarray(cv2.transpose(rgb)) if upright else rgb)
+    photo = torch.from_numpy(standard).permute(2, 0, 1)[None]
     mirrored = torch.cat([photo.flip(axes) for axes in _MIRRORS])
-    maps, scenes = _network()(
-        mirrored.contiguous(memory_format=torch.channels_last), look.expand(len(_MIRRORS), -1)
-    )
+    looks = torch.from_numpy(look.values()).expand(len(_MIRRORS), -1)
+    maps, scenes = _network()(mirrored.contiguous(memory_format=torch.channels_last), looks)
     mean = torch.cat([maps[[index]].flip(axes) for index, axes in enumerate(_MIRRORS)]).mean(dim=0)
-    return np.ascontiguousarray((mean.mT if upright else mean).numpy()), scenes.mean(dim=0).softmax(
-        0
-    ).tolist()
+    scene = dict(zip(Scene, scenes.mean(dim=(0, 2)).softmax(0).tolist(), strict=True))
+    return np.ascontiguousarray((mean.mT if upright else mean).numpy()), scene, look

@@ -6,7 +6,8 @@ import numpy as np
 from pipelines.plaque.arrays import Floats, blur, distance_to, percent_of, seams
 from pipelines.plaque.correction import Draft
 from pipelines.plaque.recognition import Recognition
-from pipelines.plaque.segmentation import Segmentation
+from pipelines.plaque.segmentation import Segmentation, with_threshold
+from pipelines.plaque.settings import Settings
 
 NO_TOOTH = "No natural tooth is in view; retake the photo with one in the middle."
 NO_ENAMEL = (
@@ -25,12 +26,15 @@ _LEAST_TOOTH_SHARE = 0.02  # of the photo
 _LEAST_LEVEL = 25  # of 255
 _MOST_CLIPPED_PERCENT = 30  # of the tooth area
 _MOST_BLUR_PX = 9.0  # at the working scale
-_SURE = 3.0  # a logit
+_SURE = 1.5  # a logit
 _LEAST_SURE_PERCENT = 55  # of all that may be tooth
 _LEAST_ENAMEL_SHARE = 0.02  # of the tooth area
 _REDDEST_ENAMEL = 1.4  # red over green, on a camera that is not calibrated
 _CAMERA_TOLERANCE = 0.18  # from a camera's calibration to its reddest clean enamel
-_MOST_DISPUTED_PERCENT = 35  # of the tooth area
+_MOST_DISPUTED_PERCENT = 16  # of the tooth area
+_MOST_MOVED_PERCENT = 35  # the same, under a threshold that people chose
+_CLEARLY = 1.5  # times the threshold; the glow beside a deposit stays under it
+_USUAL_THRESHOLD = Settings().divergence_threshold
 
 
 def flaw(recognition: Recognition) -> str | None:
@@ -60,9 +64,17 @@ def doubt(segmentation: Segmentation, calibrated_red_to_green: float | None) -> 
     )
     if enamel.share < _LEAST_ENAMEL_SHARE or enamel.red_to_green > reddest:
         return NO_ENAMEL
-    # Colour and the network judge by different means. Where they part widely, one is misled.
-    disputed = (segmentation.plaque_score > 0) != (segmentation.recognition.plaque > 0)
-    return UNCLEAR_PLAQUE if percent_of(disputed, tooth) > _MOST_DISPUTED_PERCENT else None
+    own, usual = map(_disputed_percent, (segmentation, with_threshold(segmentation, _USUAL_THRESHOLD)))
+    return UNCLEAR_PLAQUE if own > _MOST_MOVED_PERCENT or min(own, usual) > _MOST_DISPUTED_PERCENT else None
+
+
+def _disputed_percent(segmentation: Segmentation) -> float:
+    """Colour and the network judge by different means. Where either is widely overruled, one is misled."""
+    plaque = segmentation.plaque_score > 0
+    missed = ~plaque & (segmentation.divergence > _CLEARLY * segmentation.threshold)
+    return percent_of(
+        missed | (plaque != (segmentation.recognition.plaque > 0)), segmentation.tooth_score > 0
+    )
 
 
 def lack_of_teeth(draft: Draft) -> str | None:

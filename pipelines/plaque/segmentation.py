@@ -5,20 +5,18 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from pipelines.plaque.arrays import Bytes, Floats, Indices, Mask, Size, resize, seams, to_labels
+from pipelines.plaque.arrays import Bytes, Floats, Indices, Size, resize, to_labels
 from pipelines.plaque.balance import balance
 from pipelines.plaque.divergence import diverge, find_superpixels
 from pipelines.plaque.enamel import Enamel, find_enamel
 from pipelines.plaque.glints import find_glints
 from pipelines.plaque.recognition import Recognition
-from pipelines.plaque.settings import Settings
 
 _LEAST_CORE_PX = 60  # at the working scale; a patch with less is a speck, or a reflection on the lip
-_NETWORK_WEIGHT = 0.35  # what a logit is worth, against the square root of the divergence
-MOST_NETWORK_SUPPORT = 1.05  # under the least threshold's root, so the network alone never makes plaque
-_USUAL_BORDER = Settings().divergence_threshold ** 0.5
-_CONTRASTS = (0.7, 1.5)
-_LEAST_BORDER_PX = 50
+_NETWORK_WEIGHT = 0.5  # what a logit is worth, against the square root of the divergence
+MOST_NETWORK_SUPPORT = 1.2  # under the least threshold's root, so the network alone never makes plaque
+_USUAL_VIVIDNESS = 1.3  # at which a threshold means what it says
+_CONTRASTS = (0.4, 0.95)  # beyond these, a photo's vividness is of what it shows, and not of its camera
 _REFINED_PX = 6  # on either side of the border between two superpixels
 
 
@@ -33,18 +31,23 @@ class Segmentation:
     evidence: Floats  # of plaque: a tooth is plaque where this passes the threshold's square root
     delta_r_percent: Floats
     tooth_score: Floats
-    plaque_score: Floats
+    threshold: float
+
+    @property
+    def plaque_score(self) -> Floats:
+        return self.evidence - np.float32(self.threshold**0.5)
 
     def labels(self) -> Bytes:
         return to_labels(self.tooth_score > 0, self.plaque_score > 0)
 
-    def labels_at(self, size_px: Size) -> Bytes:
-        """Enlarging the scores, not the labels, puts each border between the working pixels."""
-        tooth, plaque = (
-            resize((40 * score + 128).clip(0, 255).astype(np.uint8), size_px) > 127
-            for score in (self.tooth_score, self.plaque_score)
-        )
-        return to_labels(tooth, plaque)
+
+def enlarged_labels(tooth_score: Floats, plaque_score: Floats, size_px: Size) -> Bytes:
+    """Enlarging the scores, not the labels, puts each border between the working pixels."""
+    tooth, plaque = (
+        resize((40 * score + 128).clip(0, 255).astype(np.uint8), size_px) > 127
+        for score in (tooth_score, plaque_score)
+    )
+    return to_labels(tooth, plaque)
 
 
 def segment(recognition: Recognition, divergence_threshold: float) -> Segmentation:
@@ -56,7 +59,7 @@ def segment(recognition: Recognition, divergence_threshold: float) -> Segmentati
     # Cut along the network's outlines, so that neither the gum nor clean tooth dilutes a thin band.
     pieces = 3 * superpixels + to_labels(tooth, recognition.plaque > 0)
     divergence = diverge(channels, pieces)
-    contrast = _contrast(divergence.of_pixels, recognition.plaque > 0, tooth)
+    contrast = _contrast(recognition)
     # The network knows stain and shadow from their setting, which the divergence does not see.
     opinion = np.minimum(_NETWORK_WEIGHT * recognition.plaque, MOST_NETWORK_SUPPORT)
     whole = np.where(tooth, divergence.of_superpixels / contrast + _mean_over(pieces, opinion), 0)
@@ -72,12 +75,17 @@ def segment(recognition: Recognition, divergence_threshold: float) -> Segmentati
         evidence,
         channels.delta_r_percent,
         tooth_score,
-        evidence - divergence_threshold**0.5,
+        divergence_threshold,
     )
 
 
 def with_threshold(segmentation: Segmentation, divergence_threshold: float) -> Segmentation:
-    return replace(segmentation, plaque_score=segmentation.evidence - divergence_threshold**0.5)
+    return replace(segmentation, threshold=divergence_threshold)
+
+
+def _contrast(recognition: Recognition) -> float:
+    """A camera's tone curve and saturation scale every difference of colour by this."""
+    return float(np.clip(recognition.vividness / _USUAL_VIVIDNESS, *_CONTRASTS))
 
 
 def outline_teeth(recognition: Recognition) -> Floats:
@@ -86,16 +94,6 @@ def outline_teeth(recognition: Recognition) -> Floats:
     patches = found.astype(np.intp)
     is_speck = np.bincount(patches[recognition.core > 0], minlength=count) < _LEAST_CORE_PX
     return np.where(is_speck[patches], -np.abs(recognition.tooth), recognition.tooth)
-
-
-def _contrast(divergence: Floats, plaque: Mask, tooth: Mask) -> float:
-    """How vivid this camera is, from the colour at which the network ends a deposit.
-
-    A tone curve or a saturation scales every divergence, and moves the network's border far less.
-    """
-    inner = cv2.erode(tooth.view(np.uint8), np.ones((7, 7), np.uint8)) > 0
-    at_border = divergence[seams(plaque.view(np.uint8)) & inner] / _USUAL_BORDER
-    return float(np.clip(np.median(np.append(at_border, np.ones(_LEAST_BORDER_PX))), *_CONTRASTS))
 
 
 def _mean_over(pieces: Indices, values: Floats) -> Floats:

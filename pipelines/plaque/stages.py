@@ -34,7 +34,5 @@ def best_outlines(photo: Photo, settings: Settings) -> Segmentation:
     segmentation = segment(recognition, settings.divergence_threshold)
     if light.may_be_fluorescence(recognition):
         return segmentation
-    nothing = np.full_like(segmentation.evidence, -1)
-    return replace(
-        segmentation, tooth_score=outline_teeth(recognition), evidence=nothing, plaque_score=nothing
-    )
+    nothing = np.zeros_like(segmentation.evidence)
+    return replace(segmentation, tooth_score=outline_teeth(recognition), evidence=nothing)

@@ -72,6 +72,28 @@ class Encoder(nn.Module):
         return [quarter, eighth, self.layer3(eighth)]
 
 
+class _Palette(nn.Module):
+    """Tells the light by the colours of teeth, tissue and glints, wherever in the picture they are.
+
+    It is blind to grain and shape, by which a deep network tells a real photo from a relit one instead.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.pixels = nn.Sequential(nn.Linear(7, 32), nn.ReLU(), nn.Linear(32, 32), nn.ReLU())
+        self.scene = nn.Sequential(nn.Linear(3 * 32 + LOOK_VALUES, 64), nn.ReLU(), nn.Linear(64, len(Scene)))
+
+    def forward(self, photos: Tensor, looks: Tensor, tooth: Tensor) -> Tensor:
+        colours, tooth = functional.avg_pool2d(photos, 2), functional.avg_pool2d(tooth.sigmoid(), 2)
+        around = functional.interpolate(functional.avg_pool2d(colours, 4), scale_factor=4.0, mode="bilinear")
+        features = self.pixels(torch.cat([colours, 3 * (colours - around), tooth], dim=1).flatten(2).mT)
+        shares = torch.cat([tooth, 1 - tooth], dim=1).flatten(2)
+        means = shares / (shares.sum(dim=2, keepdim=True) + 10) @ features
+        peaks = features.unflatten(1, (16, -1)).amax(dim=2).mean(dim=1)
+        scenes: Tensor = self.scene(torch.cat([means.flatten(1), peaks, looks], dim=1))
+        return scenes
+
+
 class MouthNet(nn.Module):
     def __init__(self) -> None:
         super().__init__()
@@ -88,10 +110,13 @@ class MouthNet(nn.Module):
         self.up = nn.ModuleList(_convolution(width, width) for width in _DECODER_WIDTHS[:-1])
         self.maps = nn.Conv2d(_DECODER_WIDTHS[0], 4 * len(Map), 3, padding=1)
         self.scene = nn.Linear(deepest, len(Scene))
+        self.palette = _Palette()
 
     def forward(self, photos: Tensor, looks: Tensor) -> tuple[Tensor, Tensor]:
-        """What `standardise` gives, as (photos, 3, rows, columns) and (photos, LOOK_VALUES), to logits for
-        each `Map` and each `Scene`. Rows and columns are multiples of STRIDE_PX."""
+        """Gives logits for each `Map`, and two opinions on each `Scene`.
+
+        `photos` are standardised, as (photos, 3, rows, columns), in multiples of STRIDE_PX.
+        """
         levels = [self.colours(photos), *self.encoder(photos)]
         skips = [across(level) for across, level in zip(self.across, levels, strict=True)]
         features = self.deepest(skips[-1])
@@ -101,4 +126,6 @@ class MouthNet(nn.Module):
         features = features + context[..., None, None]
         for narrow, up, skip in reversed(list(zip(self.narrow, self.up, skips, strict=True))):
             features = up(functional.interpolate(narrow(features), scale_factor=2.0) + skip)
-        return functional.pixel_shuffle(self.maps(features), 2), self.scene(context)
+        maps = functional.pixel_shuffle(self.maps(features), 2)
+        by_colour = self.palette(photos, looks, maps[:, [Map.TOOTH]].detach())
+        return maps, torch.stack([self.scene(context), by_colour], dim=-1)

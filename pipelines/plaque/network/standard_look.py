@@ -1,5 +1,7 @@
 """Gives every photo one white balance, tone curve and saturation, so that the camera's settings drop out."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
@@ -15,8 +17,30 @@ _SATURATION_GAINS = (0.4, 2.5)
 _CHROMA_BOOST = 1.5  # the encoder was trained on more colourful things than teeth
 
 
-def standardise(rgb: Bytes) -> tuple[Floats, Floats]:
-    """The photo, with values of about −2 to 2, and the LOOK_VALUES numbers that say what was taken out."""
+@dataclass(frozen=True)
+class Look:
+    """What was taken out of a photo."""
+
+    bright: Floats  # the colour of its brightest parts
+    darkness: float
+    gamma: float
+    saturation_gain: float
+
+    @property
+    def vividness(self) -> float:
+        """How far the camera's tone curve and saturation stretch a difference of colour. It is about 1."""
+        return 1 / (self.gamma * self.saturation_gain)
+
+    def values(self) -> Floats:
+        """LOOK_VALUES numbers, each of about −1 to 1."""
+        red, _, blue = self.bright / self.bright[1]
+        settings = np.log([self.gamma**2, self.saturation_gain**2])
+        values = (4 * (red - 1), 4 * (blue - 0.9), self.bright[1] / 64 - 3, *settings, self.darkness)
+        return np.array(values, np.float32)
+
+
+def standardise(rgb: Bytes) -> tuple[Floats, Look]:
+    """The photo then has values of about −2 to 2."""
     sample = rgb[::3, ::3].reshape(-1, 3).astype(np.float32) + 1
     bright = sample[sample[:, 1] >= np.percentile(sample[:, 1], 80)].mean(axis=0)
     added = np.maximum(_LEAST_OF_GREEN - bright / bright[1], 0)
@@ -32,6 +56,4 @@ def standardise(rgb: Bytes) -> tuple[Floats, Floats]:
     grey = np.full((3, 3), 1 / 3)
     mix = 4 * (grey + _CHROMA_BOOST * saturation * (np.eye(3) - grey))
     standard = np.asarray(cv2.transform(toned, np.c_[mix, np.full(3, -2.6)]))
-    red, _, blue = bright / bright[1]
-    look = (4 * (red - 1), 4 * (blue - 0.9), bright[1] / 64 - 3, *np.log([gamma**2, saturation**2]), darkness)
-    return standard.clip(-4, 4), np.array(look, np.float32)
+    return standard.clip(-4, 4), Look(bright, darkness, gamma, saturation)

@@ -35,15 +35,17 @@ def simulate_photo(
     camera: Camera = "pale",
     crowned_share: float = 0.0,
     varied: bool = False,
+    tame: bool = False,
 ) -> SimulatedPhoto:
     """A row of incisors with plaque on `coverage_percent` of their area; by default a moderate amount.
 
     `crowned_share` of the teeth are artificial. `varied` gives the whole range that the network trains on:
     both jaws, dogs' teeth, any angle, wires, stains, fillings, colour casts and poor light.
+    `tame` narrows that range.
     """
     if coverage_percent is not None and not 0 <= coverage_percent <= 100:
         raise ValueError(f"Coverage must be from 0 to 100 percent, not {coverage_percent}.")
-    dice = Dice(seed, varied=varied)
+    dice = Dice(seed, varied=varied, tame=tame)
     usual_percent = dice.scale(3, 70)
     coverage_percent = usual_percent if coverage_percent is None else coverage_percent
     calculus_share = min(coverage_percent / 10, 1) * dice.between(0, 1)

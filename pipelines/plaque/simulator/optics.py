@@ -12,12 +12,12 @@ def photograph(dice: Dice, light: Floats, *, fluorescent: bool) -> Bytes:
     linear = _unevenly_lit(dice, light).clip(1e-3) ** gamma
     flare = dice.scale(0.01, 0.25) if fluorescent else dice.scale(0.002, 0.08)
     defocus_px = dice.scale(0.0006, 0.009 if fluorescent else 0.004) * long_px
-    if dice.oddity(0.45):
+    if dice.variant(0.45):
         defocus_px = 0.0006 * long_px
     light = np.power((1 - flare) * blur(linear, defocus_px) + flare * blur(linear, long_px / 8), 1 / gamma)
     peak = dice.between(70, 200) if dice.oddity(0.3) else dice.between(180, 270)
     metered = light[::4, ::4].max()
-    if dice.oddity(0.6):  # automatic exposure goes by the teeth, not by a glint
+    if dice.variant(0.6):  # automatic exposure goes by the teeth, not by a glint
         metered = 1.1 * np.percentile(light[::4, ::4, :2].max(axis=-1), 95)
     levels = light * np.float32(peak / max(float(metered), 0.6))
     levels += dice.scale(0.4, 3) * dice.rng.standard_normal(levels.shape, np.float32)

@@ -21,6 +21,7 @@ class Palette:
     crown: Floats
     glint: Floats
     fluorescent: bool = True
+    is_green: bool = False
 
 
 def mix_palette(dice: Dice, camera: Camera) -> Palette:
@@ -28,8 +29,10 @@ def mix_palette(dice: Dice, camera: Camera) -> Palette:
         return _white_light(dice)
     if camera == "green":
         enamel = _colour(max(dice.between(-0.1, 0.65), 0), 1, max(dice.between(-0.25, 0.5), 0))
-        if dice.oddity(0.15):
+        if dice.oddity(0.12):
             enamel[0] = dice.between(0.5, 0.95)
+        elif dice.variant(0.6):
+            enamel[[0, 2]] *= 0.3
         gum = dice.scale(0.04, 0.4) * _colour(dice.between(0.5, 1.2), dice.between(0.4, 1), enamel[2])
         red = max(dice.between(0.4, 1.2), gum[0] + 0.25)
         plaque = red * _colour(1, dice.between(0.15, 0.7), 0.3 * enamel[2])
@@ -44,7 +47,8 @@ def mix_palette(dice: Dice, camera: Camera) -> Palette:
         red = max(dice.between(0.75, 1.35), gum[0] + 0.25)
         plaque = _colour(red, dice.between(0.05, 0.5), dice.between(0.1, 0.45))
         glint = _colour(dice.between(0.5, 1), dice.between(0.3, 0.8), 1.4)
-        if dice.oddity(0.4):  # a camera that shows the gum well
+        if dice.variant(0.6):  # a camera that shows the gum well, and deposit vividly
+            plaque = _colour(dice.between(0.9, 1.25), dice.between(-0.05, 0.35), dice.between(0.1, 0.3))
             gum = dice.between(0.5, 0.78) * _colour(
                 cast, green := dice.between(0.4, 0.7), green * blue * 1.05
             )
@@ -58,7 +62,7 @@ def mix_palette(dice: Dice, camera: Camera) -> Palette:
         * dice.between(0.8, 1.7)
         * _colour(1.15, dice.between(0.6, 0.9), dice.between(0.9, 1.2) * enamel[2])
     )
-    return Palette(enamel, plaque, gum, lip, crown, glint)
+    return Palette(enamel, plaque, gum, lip, crown, glint, is_green=camera == "green")
 
 
 def _white_light(dice: Dice) -> Palette:

@@ -16,6 +16,8 @@ def paint_teeth(
     coated = blend(enamel, palette.plaque, thickness)
     # Thin plaque adds red before it hides much green, and so looks orange.
     coated[..., 0] += dice.between(0, 0.7) * palette.plaque[0] * thickness * (1 - thickness)
+    if dice.variant(0.6):  # and it absorbs blue first
+        coated[..., 2] *= 1 - dice.between(0.5, 1.6) * thickness * (1 - thickness)
     if crowns.any():
         artificial = _crowns(dice, anatomy, palette)
         enamel, coated = blend(enamel, artificial, crowns), blend(coated, artificial, crowns)
@@ -28,7 +30,7 @@ def _enamel(dice: Dice, anatomy: Anatomy, palette: Palette) -> Floats:
     enamel = np.tile(palette.enamel, (*anatomy.teeth.shape, 1))
     enamel[..., 0] += dice.between(0, 0.055) * dice.clouds(size_px, 1.5 * width_px)
     enamel[..., 2] *= 1 + dice.between(-0.1, 0.2) * (anatomy.along - 0.5)
-    if dice.oddity(0.35):  # thin enamel and bare root are darker and yellower
+    if dice.variant(0.35):  # thin enamel and bare root are darker and yellower
         neck = (dice.between(0.1, 0.7) - anatomy.along + 0.15 * dice.clouds(size_px, 0.6 * width_px)) * 4
         tan = np.array([0.9, dice.between(0.8, 0.88), dice.between(0.6, 0.8)], np.float32)
         enamel = blend(enamel, enamel * tan, neck.clip(0, 1) * dice.between(0.3, 1))

@@ -16,8 +16,8 @@ from pipelines.plaque.training.mouths import Mouth
 from pipelines.plaque.training.relighting import anatomy_of, relief_of, view_of
 
 UNSCORED = 2  # in a target map, beside 0 and 1
-_SHARES = {"as taken": 0.26, "relit": 0.48, "simulated": 0.22, "other": 0.04}
-_CAMERA_SHARES: dict[Camera, float] = {"pale": 0.53, "green": 0.2, "neutral": 0.1, "white-light": 0.17}
+_SHARES = {"as taken": 0.26, "relit": 0.44, "simulated": 0.26, "other": 0.04}
+_CAMERA_SHARES: dict[Camera, float] = {"pale": 0.5, "green": 0.26, "neutral": 0.09, "white-light": 0.15}
 _FIRST_SEED = 1_000_000  # tests and benchmarks use lower ones
 
 
@@ -37,8 +37,9 @@ def make_example(rng: np.random.Generator, mouths: Sequence[Mouth], size_px: Siz
     camera: Camera = rng.choice(np.array(list(_CAMERA_SHARES)), p=list(_CAMERA_SHARES.values()))
     scene = Scene.WHITE_LIGHT if camera == "white-light" else Scene.FLUORESCENCE
     coverages = [0, rng.uniform(0, 15), rng.uniform(0, 50), min(rng.uniform(40, 110), 100)]
-    coverage_percent = rng.choice(coverages, p=[0.38, 0.28, 0.22, 0.12])
+    coverage_percent = rng.choice(coverages, p=[0.33, 0.27, 0.3, 0.1])
     crowned_share = rng.choice([0, 0.3, 1], p=[0.87, 0.07, 0.06]) * (camera != "white-light")
+    is_tame = rng.random() < 0.5
     if kind == "simulated":
         drawn = simulate_photo(
             seed,
@@ -47,6 +48,7 @@ def make_example(rng: np.random.Generator, mouths: Sequence[Mouth], size_px: Siz
             camera=camera,
             crowned_share=crowned_share,
             varied=True,
+            tame=is_tame,
         )
         return _example(drawn, scene, drawn.gum)
     dice = Dice(seed, varied=True)
@@ -55,6 +57,7 @@ def make_example(rng: np.random.Generator, mouths: Sequence[Mouth], size_px: Siz
     )
     if kind == "as taken" or not mouth.teeth.any():
         return Example(mouth.rgb, _targets(mouth.teeth, mouth.teeth > 0), Scene.WHITE_LIGHT)
+    dice = Dice(seed + 1, varied=True, tame=is_tame)
     anatomy = anatomy_of(dice, mouth, min(coverage_percent / 10, 1) * dice.between(0, 1))
     relit = photograph_mouth(
         dice, anatomy, camera, coverage_percent, crowned_share, relief_of(dice, mouth, anatomy)

@@ -12,7 +12,7 @@ from safetensors.torch import load_file, save
 from torch import Tensor
 from torch.nn import functional
 
-from pipelines.plaque.arrays import Size
+from pipelines.plaque.arrays import Bytes, Floats, Size
 from pipelines.plaque.network.model import Map, MouthNet
 from pipelines.plaque.network.standard_look import standardise
 from pipelines.plaque.simulator.dice import Dice
@@ -20,7 +20,7 @@ from pipelines.plaque.training.examples import UNSCORED, Example, make_example
 from pipelines.plaque.training.mouths import Mouth
 from pipelines.plaque.training.variation import vary
 
-STEPS = 16_000
+STEPS = 11_000
 _SIZE_PX: Size = (256, 160)
 _BATCH = 12
 _NEW_PER_STEP = 3  # an example costs half as much to make as to learn from, so each is shown about 4 times
@@ -47,7 +47,8 @@ def train(mouths: Sequence[Mouth], encoder: Path, out: Path, steps: int = STEPS,
         with torch.autocast("cpu", torch.bfloat16):
             maps, scene_logits = network(photos.permute(0, 3, 1, 2), looks)
         loss = _map_loss(maps.float(), targets.permute(0, 3, 1, 2))
-        loss += 0.3 * functional.cross_entropy(scene_logits.float(), scenes, label_smoothing=0.01)
+        both = scenes[:, None].expand(-1, 2)
+        loss += 0.5 * functional.cross_entropy(scene_logits.float(), both, label_smoothing=0.01)
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
@@ -73,8 +74,13 @@ def _batches(rng: np.random.Generator, mouths: Sequence[Mouth]) -> Iterator[list
     while True:
         kept.extend(make_example(rng, mouths, _SIZE_PX) for _ in range(_NEW_PER_STEP))
         shown = [vary(dice, kept[index]) for index in rng.integers(len(kept), size=_BATCH)]
-        rows = [(*standardise(each.rgb), each.targets, int(each.scene)) for each in shown]
+        rows = map(_row, shown)
         yield [torch.from_numpy(np.stack(column)) for column in zip(*rows, strict=True)]
+
+
+def _row(example: Example) -> tuple[Floats, Floats, Bytes, int]:
+    photo, look = standardise(example.rgb)
+    return photo, look.values(), example.targets, int(example.scene)
 
 
 def _map_loss(maps: Tensor, targets: Tensor) -> Tensor:

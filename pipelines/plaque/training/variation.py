@@ -17,7 +17,7 @@ def vary(dice: Dice, example: Example) -> Example:
             np.asarray(cv2.flip(image, axis), np.uint8) for image in (example.rgb, example.targets)
         )
         example = Example(rgb, targets, example.scene)
-    if example.scene == Scene.FLUORESCENCE and dice.oddity(0.55):
+    if example.scene == Scene.FLUORESCENCE and dice.oddity(0.65):
         example = _with_film(dice, example)
     light = np.divide(example.rgb, 255, dtype=np.float32)
     if example.scene == Scene.WHITE_LIGHT and dice.oddity(0.35):
@@ -57,7 +57,7 @@ def _with_film(dice: Dice, example: Example) -> Example:
     )
     film = tooth & (shelter >= np.percentile(shelter[tooth], max(dice.between(-8, 98), 0)))
     is_deposit = dice.oddity(0.6)
-    strength = dice.scale(0.2, 1) if is_deposit else dice.between(0.02, 0.1)
+    strength = 0.2 * 5 ** dice.between(0, 1) ** 1.5 if is_deposit else dice.between(0.02, 0.1)
     passed = 1 - strength * dice.between(0.25, 0.8)
     red_passed = 1 - strength * dice.between(0.2, 0.8)
     coating = np.array([[red_passed, strength * dice.between(0.8, 1.2), 0], [0, passed, 0], [0, 0, passed]])

@@ -55,8 +55,9 @@ def out_there(clinic):
     return {each.SOPInstanceUID for each in clinic.in_pacs()}, copy.deepcopy(clinic.ehr.resources)
 
 
-def headline(clinic, record):
-    wanted = f"urn:uuid:{record.measurement_uid(record.measurements[0])}"
+def of_named_tooth(clinic, record):
+    (named,) = (each for each in record.measurements if each.region.key == "central-tooth")
+    wanted = f"urn:uuid:{record.measurement_uid(named)}"
     (found,) = (each for each in clinic.ehr.find("Observation") if each["identifier"][0]["value"] == wanted)
     return found
 
@@ -84,7 +85,7 @@ def test_a_restore_sends_nothing_stale_and_the_next_review_is_not_dropped(clinic
     for input_id, tooth in ((1, 13), (3, 33)):
         record = sign(clinic, input_id, tooth)
         clinic.finish()
-        assert f"{tooth}" in headline(clinic, record)["code"]["text"]
+        assert f"{tooth}" in of_named_tooth(clinic, record)["code"]["text"]
         assert set(record.dicom_files.values()) <= out_there(clinic)[0]
     # The visit's report quotes the second photo as it was before its correction.
     assert clinic.ehr.find("DiagnosticReport") == [
@@ -124,7 +125,7 @@ def test_a_second_restore_passes_the_numbers_used_after_the_first(clinic, tmp_pa
     second = sign(clinic, 1, 12)
     clinic.deliver()
     assert second.revision.number > first.revision.number
-    assert "12" in headline(clinic, second)["code"]["text"]
+    assert "12" in of_named_tooth(clinic, second)["code"]["text"]
 
 
 def test_a_backup_is_private_has_no_logins_and_spares_newer_images(clinic, tmp_path, monkeypatch):

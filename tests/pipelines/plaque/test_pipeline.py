@@ -29,7 +29,7 @@ from tests.benchmarks.plaque_alterations import (
     with_gains,
 )
 from tests.benchmarks.plaque_outlines import held_out_mouths, score_outlines
-from tests.benchmarks.plaque_painting import paint_from_the_left
+from tests.benchmarks.plaque_painting import paint_from_the_left, paint_plaque
 
 
 def run(rgb):
@@ -92,15 +92,16 @@ def test_a_frame_does_not_hide_blur(simulated):
 @pytest.mark.parametrize("gain", [0.7, 1.15])
 def test_the_cameras_red_gain_does_not_move_bqi(simulated, gain):
     truth = simulated(coverage_percent=0)
-    rgb = with_gains(paint_from_the_left(truth.photo.rgb, truth.labels > 0, 40, "faint"), (0.8, 0.8, 0.8))
-    assert run(with_gains(rgb, (gain, 1, 1))).details["bqi"] == pytest.approx(run(rgb).details["bqi"], abs=2)
+    rgb = with_gains(paint_plaque(truth.photo.rgb, truth.labels > 0, 40, "faint", seed=0), (0.8, 0.8, 0.8))
+    before, after = (run(each).details["bqi"] for each in (rgb, with_gains(rgb, (gain, 1, 1))))
+    assert (before, after) == (pytest.approx(40, abs=3), pytest.approx(before, abs=2))
 
 
 @pytest.mark.parametrize("camera", ["pale", "green"])
-@pytest.mark.parametrize("percent", [50, 75, 90])
-def test_a_thin_coat_is_counted_or_refused(simulated, camera, percent):
+@pytest.mark.parametrize(("percent", "paint"), [(40, "faint"), (50, "thin"), (75, "thin"), (90, "thin")])
+def test_a_thin_coat_is_counted_or_refused(simulated, camera, percent, paint):
     truth = simulated(camera=camera, coverage_percent=0)
-    findings = run(paint_from_the_left(truth.photo.rgb, truth.labels > 0, percent, "thin"))
+    findings = run(paint_from_the_left(truth.photo.rgb, truth.labels > 0, percent, paint))
     assert findings.status == Status.NOT_MEASURED or findings.details["bqi"] == pytest.approx(percent, abs=8)
 
 
@@ -152,7 +153,7 @@ def test_crowns_are_not_tooth(simulated):
 
 
 def test_a_wire_and_a_glint_are_not_tooth(simulated):
-    rgb = simulated(coverage_percent=0).photo.rgb.copy()
+    rgb = simulated(3, coverage_percent=0).photo.rgb.copy()
     clean = run(rgb)
     x, y = next(tooth["centre_px"] for tooth in clean.details["teeth"] if tooth["central"])
     rgb[y + 25 : y + 39] = np.random.default_rng(0).integers(50, 110, (14, 640, 1))

@@ -97,8 +97,8 @@ def test_unsure_teeth_are_refused(segmentation):
 
 def test_disputed_plaque_is_refused(segmentation):
     assert screening.doubt(segmentation, None) is None
-    contrary = replace(segmentation, plaque_score=-segmentation.plaque_score)
-    coated = replace(segmentation, delta_r_percent=segmentation.delta_r_percent + 30)
+    contrary = replace(segmentation, evidence=3 - segmentation.evidence)
+    coated = replace(segmentation, divergence=segmentation.divergence + 6)
     assert screening.doubt(contrary, None) == screening.doubt(coated, None) == screening.UNCLEAR_PLAQUE
 
 

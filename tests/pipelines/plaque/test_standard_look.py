@@ -14,4 +14,5 @@ def test_a_cameras_settings_drop_out(simulated, change):
 
 @pytest.mark.parametrize("colour", [(0, 0, 0), (255, 255, 255), (0, 255, 0), (255, 0, 0)])
 def test_a_flat_colour_gives_finite_values(colour):
-    assert all(np.isfinite(each).all() for each in standardise(np.full((32, 32, 3), colour, np.uint8)))
+    standard, look = standardise(np.full((32, 32, 3), colour, np.uint8))
+    assert np.isfinite([*standard.ravel(), *look.values(), look.vividness]).all()
