@@ -12,6 +12,7 @@ from pipelines.plaque.aim import Aim, aim_at_middle
 from pipelines.plaque.arrays import Bytes, Doubles, Mask, Pixel, centre_of, patch_at, with_value
 from pipelines.plaque.frames import edge_of
 from pipelines.plaque.recognition import Recognition
+from pipelines.plaque.retainers import halves
 from pipelines.plaque.separation import separate_teeth
 from pipelines.teeth import Tooth
 
@@ -171,6 +172,8 @@ def find_dentition(
 ) -> Dentition:
     aim = Aim(named_at) if named_at else aim_at_middle(recognition.picture)
     territory, cores_x_px = separate_teeth(tooth, recognition.core, edge_of(recognition.picture))
+    for kept, joined in halves(territory, tooth):
+        territory[territory == joined] = kept
     masks = {each: mask for each in cores_x_px if (mask := (territory == each) & tooth).any()}
     identities = {
         each: Identity(key_at(position), cores_x_px[each], int(np.count_nonzero(mask)))

@@ -26,10 +26,14 @@ class Enamel:
     share: float  # of the tooth area, that the network sees as clean
 
     @property
+    def paleness(self) -> float:
+        """From 0 behind a filter that passes no blue, to 1 behind one that does."""
+        return float(np.interp(self.blue_to_green, _PALE_BLUE_TO_GREEN, (0, 1)))
+
+    @property
     def red_gain(self) -> float:
         """Undoes the camera's white balance. Green enamel has too little red to tell that, so it gets 1."""
-        paleness = np.interp(self.blue_to_green, _PALE_BLUE_TO_GREEN, (0, 1))
-        return float(min(_USUAL_RED_TO_GREEN / self.red_to_green, _MOST_RED_GAIN) ** paleness)
+        return float(min(_USUAL_RED_TO_GREEN / self.red_to_green, _MOST_RED_GAIN) ** self.paleness)
 
     def unlikeness(self, other: "Enamel") -> str | None:
         """Why a threshold that suits this photo may not suit the other."""

@@ -16,7 +16,8 @@ _LEAST_CORE_PX = 60  # at the working scale; a patch with less is a speck, or a 
 _NETWORK_WEIGHT = 0.5  # what a logit is worth, against the square root of the divergence
 MOST_NETWORK_SUPPORT = 1.2  # under the least threshold's root, so the network alone never makes plaque
 _USUAL_VIVIDNESS = 1.3  # at which a threshold means what it says
-_CONTRASTS = (0.4, 0.95)  # beyond these, a photo's vividness is of what it shows, and not of its camera
+_CONTRASTS = (0.4, 1.5)  # beyond these, a photo's vividness is of what it shows, and not of its camera
+_MOST_GREEN_CONTRAST = 0.95  # around green teeth the gum is black, which passes for a steep tone curve
 _REFINED_PX = 6  # on either side of the border between two superpixels
 
 
@@ -59,7 +60,7 @@ def segment(recognition: Recognition, divergence_threshold: float) -> Segmentati
     # Cut along the network's outlines, so that neither the gum nor clean tooth dilutes a thin band.
     pieces = 3 * superpixels + to_labels(tooth, recognition.plaque > 0)
     divergence = diverge(channels, pieces)
-    contrast = _contrast(recognition)
+    contrast = _contrast(recognition, enamel)
     # The network knows stain and shadow from their setting, which the divergence does not see.
     opinion = np.minimum(_NETWORK_WEIGHT * recognition.plaque, MOST_NETWORK_SUPPORT)
     whole = np.where(tooth, divergence.of_superpixels / contrast + _mean_over(pieces, opinion), 0)
@@ -83,9 +84,11 @@ def with_threshold(segmentation: Segmentation, divergence_threshold: float) -> S
     return replace(segmentation, threshold=divergence_threshold)
 
 
-def _contrast(recognition: Recognition) -> float:
+def _contrast(recognition: Recognition, enamel: Enamel) -> float:
     """A camera's tone curve and saturation scale every difference of colour by this."""
-    return float(np.clip(recognition.vividness / _USUAL_VIVIDNESS, *_CONTRASTS))
+    least, most = _CONTRASTS
+    most = float(np.interp(enamel.paleness, (0, 1), (min(_MOST_GREEN_CONTRAST, most), most)))
+    return float(np.clip(recognition.vividness / _USUAL_VIVIDNESS, least, most))
 
 
 def outline_teeth(recognition: Recognition) -> Floats:

@@ -7,6 +7,7 @@ from pipelines.plaque.arrays import Bytes, Floats, Mask, distance_to
 
 _SURE_CORE = 1.0  # a logit: above 0, so that a doubtful bridge between two cores breaks
 _WIRE_REACH_PX = 7  # a core runs on behind a wire, which is not tooth
+_WIRE_RIM_PX = 3
 _LEAST_SHARE_OF_LARGEST = 0.08
 _MOST_TEETH = 42  # a dog's
 
@@ -16,7 +17,8 @@ def separate_teeth(tooth: Mask, core: Floats, picture_edge: Mask) -> tuple[Bytes
 
     Slivers that cannot be scored alone get 0.
     """
-    cores = (core > _SURE_CORE) & (distance_to(tooth) <= _WIRE_REACH_PX)
+    is_hidden = distance_to(~tooth) <= _WIRE_RIM_PX  # there the network can only guess, so a doubt is enough
+    cores = (core > np.where(is_hidden, -_SURE_CORE, _SURE_CORE)) & (distance_to(tooth) <= _WIRE_REACH_PX)
     if not cores.any():
         return np.zeros(tooth.shape, np.uint8), {}
     count, found, statistics, centres = cv2.connectedComponentsWithStats(cores.view(np.uint8))

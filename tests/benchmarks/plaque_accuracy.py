@@ -207,11 +207,9 @@ def report_reframing(folder, entries):
 def print_shifts(title, shifts):
     print(title)
     for name, points in shifts.items():
-        refused = np.isnan(points).sum()
-        print(
-            f"  {name}: mean {np.nanmean(points):.2f}, most {np.nanmax(points):.1f},"
-            f" {refused} of {len(points)} refused"
-        )
+        given = np.array(points)[~np.isnan(points)]
+        shift = f"mean {given.mean():.2f}, most {given.max():.1f}, " if given.size else ""
+        print(f"  {name}: {shift}{len(points) - given.size} of {len(points)} refused")
 
 
 def readable_patterns(folder):

@@ -39,7 +39,7 @@ def score_outlines(mouth):
 def main():
     mouths = held_out_mouths(Path(os.environ["GUMLINE_EVAL_DATA"]))
     ious, found = zip(*map(score_outlines, mouths), strict=True)
-    print(f"{len(mouths)} photos: tooth IoU mean {np.mean(ious):.3f}, median {np.median(ious):.3f}")
+    print(f"{len(mouths)} photos: tooth IoU mean {np.mean(ious):.4f}, median {np.median(ious):.3f}")
     print(f"Teeth found singly: {tally(np.concatenate(found))}")
     for declared in (False, True):
         print(f"Declared {declared}: {dict(Counter(answer(each.rgb, declared=declared) for each in mouths))}")

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pipelines.plaque.network.standard_look import LOOK_VALUES
+from pipelines.plaque.network.standard_look import LOOK_VALUES, without_red_cast
 
 WEIGHTS_PATH = Path(__file__).with_name("weights.safetensors")
 STRIDE_PX = 32
@@ -123,7 +123,13 @@ class MouthNet(nn.Module):
         # What counts as red depends on the whole photo, so every position gets its summary.
         summaries = [level.mean(dim=(2, 3)) for level in (*levels, features)]
         context = self.context(torch.cat([*summaries, looks], dim=1))
-        features = features + context[..., None, None]
+        # Trained on coated teeth, it sees more plaque where a camera has more red. So that is hidden from it.
+        told = (
+            context
+            if self.training
+            else self.context(torch.cat([*summaries, without_red_cast(looks)], dim=1))
+        )
+        features = features + told[..., None, None]
         for narrow, up, skip in reversed(list(zip(self.narrow, self.up, skips, strict=True))):
             features = up(functional.interpolate(narrow(features), scale_factor=2.0) + skip)
         maps = functional.pixel_shuffle(self.maps(features), 2)

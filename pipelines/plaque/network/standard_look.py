@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+import torch
+from torch import Tensor
 
 from pipelines.plaque.arrays import Bytes, Floats
 
@@ -37,6 +39,11 @@ class Look:
         settings = np.log([self.gamma**2, self.saturation_gain**2])
         values = (4 * (red - 1), 4 * (blue - 0.9), self.bright[1] / 64 - 3, *settings, self.darkness)
         return np.array(values, np.float32)
+
+
+def without_red_cast(values: Tensor) -> Tensor:
+    """The same (photos, LOOK_VALUES), as if no photo's brightest parts had more red than green."""
+    return torch.cat([values[:, :1].clamp(max=0), values[:, 1:]], dim=1)
 
 
 def standardise(rgb: Bytes) -> tuple[Floats, Look]:

@@ -11,6 +11,7 @@ from node.review.cases import Case
 from pipelines.images import Photo
 from pipelines.plaque.simulator import simulate_photo
 from tests.benchmarks.plaque_alterations import with_gains
+from tests.benchmarks.plaque_painting import paint_plaque
 from tests.support.datasets import photo_dataset, scan_dataset, simulated_photo
 from tests.support.review import all_plaque_on_a_tooth, read, reject, result_ids, save
 
@@ -141,12 +142,15 @@ def test_rejected_photos_other_series_and_other_patients_are_not_offered(web):
 
 
 def test_a_photo_that_would_lose_its_value_or_keep_it_is_left_alone(web):
-    clean = wrap(simulate_photo(3, coverage_percent=0, size_px=(480, 270)).photo, SUBJECT)
-    client, (corrected, *_) = analysed(web, photo_dataset(1), photo_dataset(2), clean)
+    clean = simulate_photo(3, coverage_percent=0, size_px=(480, 270))
+    coated = Photo(paint_plaque(clean.photo.rgb, clean.labels > 0, 60, "faint", seed=0))
+    client, (corrected, *_) = analysed(
+        web, photo_dataset(1), wrap(coated, SUBJECT), wrap(clean.photo, SUBJECT)
+    )
     effect, same = preview_series(client, corrected).json()["photos"]
     assert (same["after"], same["left_because"]) == (None, "Its values would stay the same.")
     assert effect["left_because"].startswith("It would lose its value. ")
-    assert (effect["after"], effect["before"]["value"]) == (None, pytest.approx(22, abs=2))
+    assert (effect["after"], effect["before"]["value"]) == (None, pytest.approx(60, abs=2))
 
 
 def test_a_change_of_model_does_not_pass_for_the_thresholds_effect(pair, monkeypatch):

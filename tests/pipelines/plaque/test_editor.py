@@ -11,6 +11,7 @@ from pipelines.plaque.edits import Brush, Edits, Flip, Merge, Number, Place, Spl
 from pipelines.plaque.pipeline import analyse, open_editor
 from pipelines.plaque.settings import Settings
 from pipelines.teeth import Tooth
+from tests.benchmarks.plaque_painting import paint_plaque
 
 NAMED = Context(tooth="FDI 11")
 FDI_11, FDI_12, FDI_21 = (Tooth("FDI", number) for number in (11, 12, 21))
@@ -235,7 +236,9 @@ def test_a_threshold_acts_as_the_settings_would_and_is_recorded(photo, editor):
 
 
 def test_no_threshold_gets_round_screening(simulated):
-    photo, strict = simulated(coverage_percent=60).photo, Settings(divergence_threshold=100)
+    clean, strict = simulated(coverage_percent=0), Settings(divergence_threshold=100)
+    photo = Photo(paint_plaque(clean.photo.rgb, clean.labels > 0, 60, "faint", seed=0))
+    assert analyse(photo, Settings(), Context()).details["bqi"] == pytest.approx(60, abs=3)
     assert (
         analyse(photo, strict, Context(), Edits(divergence_threshold=3.5)).reason == screening.UNCLEAR_PLAQUE
     )

@@ -173,7 +173,9 @@ def test_real_photos(eval_data):
     assert [name for name in least if np.mean(scores[name]) < least[name]] == []
     for entry in entries:
         if not entry["coverage"]:
-            assert run(read_rgb(eval_data / "qlf" / entry["file"])).status == Status.NOT_MEASURED
+            rgb = read_rgb(eval_data / "qlf" / entry["file"])
+            assert answer(rgb) in ("not_measured", "unsure")  # nothing in it fluoresces
+            assert answer(rgb, declared=True) == "not_measured"
 
 
 @pytest.mark.eval_data
