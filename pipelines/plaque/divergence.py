@@ -13,7 +13,7 @@ _SUPERPIXELS = 400
 _LEAST_LEVEL = 0.75  # of clean enamel
 # How clean enamel varies anyway, relative to its level: a tint that a whole patch shares, and each pixel's
 # own. Without this, the divergence of a smooth photo is ruled by its compression and its sensor's noise.
-_USUAL_COVARIANCE = 0.043**2 + 0.02**2 * np.eye(PATCH_PX)
+_USUAL_COVARIANCE = 0.04**2 + 0.02**2 * np.eye(PATCH_PX)
 
 
 @dataclass(frozen=True)

@@ -19,11 +19,17 @@ class Fields:
     mean: Doubles  # (superpixels,)
     weights: Doubles  # (superpixels, 2): of the neighbours across, and of those above and below
     noise_variance: Doubles  # (superpixels,)
+    variance: Doubles  # (superpixels,): of a pixel about the mean
 
     def covariance(self) -> Doubles:
-        """(superpixels, 9, 9): of a patch, given the pixels around it."""
+        """(superpixels, 9, 9): of a patch. The weights give its correlations, and `variance` its scale.
+
+        Given the pixels around it, a patch of a smooth photo would hardly vary at all.
+        """
         precision = np.eye(PATCH_PX) - np.tensordot(self.weights, _NEIGHBOURS, axes=1)
-        return np.asarray(self.noise_variance[:, None, None] * np.linalg.inv(precision))
+        shape = np.linalg.inv(precision)
+        scale = self.variance * PATCH_PX / shape.trace(axis1=1, axis2=2)
+        return np.asarray(scale[:, None, None] * shape)
 
 
 def fit_fields(channel: Floats, superpixels: Indices) -> Fields:
@@ -43,10 +49,11 @@ def fit_fields(channel: Floats, superpixels: Indices) -> Fields:
     normal = np.array([[average(across**2), mixed], [mixed, average(down**2)]]).transpose(2, 0, 1)
     right = np.stack([average(across * centre), average(down * centre)], axis=-1)
     weights = np.linalg.solve(normal + 1e-9 * np.eye(2), right[..., None])[..., 0]
-    noise_variance = np.maximum(average(centre**2) - np.sum(weights * right, axis=-1), 0)
+    variance = average(centre**2)
+    noise_variance = np.maximum(variance - np.sum(weights * right, axis=-1), 0)
     # Least squares can overshoot the bound within which the weights describe a distribution.
     weights /= np.maximum(2 * np.abs(weights).sum(axis=-1, keepdims=True), 1)
-    return Fields(mean, weights, noise_variance)
+    return Fields(mean, weights, noise_variance, variance)
 
 
 def divergence_terms(first: Doubles, second: Doubles) -> tuple[Doubles, Doubles]:

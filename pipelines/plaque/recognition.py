@@ -35,7 +35,9 @@ class Recognition:
     vividness: float = 1.0  # see `Look`
 
 
-def recognise(rgb: Bytes) -> Recognition:
+def recognise(rgb: Bytes, *, finely: bool = False) -> Recognition:
+    """`finely` takes half as long again, and outlines the small teeth of a whole mouth better."""
+    area_px = round(_NETWORK_AREA_PX * (1.5 if finely else 1))
     working = shrink(rgb, _size_with_area(rgb, _WORKING_AREA_PX, multiple_px=2))
     picture = find_picture(working)
     if (share := picture[window_of(picture)].size / picture.size) < 1:
@@ -43,7 +45,7 @@ def recognise(rgb: Bytes) -> Recognition:
         working = shrink(rgb, _size_with_area(rgb, round(_WORKING_AREA_PX / share), multiple_px=2))
         picture = resize_labels(picture.view(np.uint8), size_of(working)) > 0
     window, view = window_of(picture), without_frame(working, picture)
-    maps, scene, look = _predict(resize(view, _size_with_area(view, _NETWORK_AREA_PX, STRIDE_PX)))
+    maps, scene, look = _predict(resize(view, _size_with_area(view, area_px, STRIDE_PX)))
     placed = np.full((len(Map), *picture.shape), _ABSENT, np.float32)
     for channel in Map:
         np.copyto(placed[channel][window], resize(maps[channel], size_of(view)), where=picture[window])

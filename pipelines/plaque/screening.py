@@ -18,6 +18,7 @@ TOO_DARK = "The photo is too dark to measure; retake it closer, or with more exp
 TOO_BRIGHT = "The teeth are overexposed, which hides their colour; retake the photo with less exposure."
 BLURRED = "The photo is too blurred to measure; hold the camera still, focus and retake it."
 UNCLEAR_TEETH = "The teeth cannot be told from their surroundings; retake the photo closer, in a dim room."
+FALSE_COLOURS = "Glints or false colours hide much of the teeth; dry them, and check the white balance."
 UNCLEAR_PLAQUE = (
     "Plaque cannot be told from enamel here; retake the photo in a dim room, or grade it by hand."
 )
@@ -31,6 +32,7 @@ _LEAST_SURE_PERCENT = 55  # of all that may be tooth
 _LEAST_ENAMEL_SHARE = 0.02  # of the tooth area
 _REDDEST_ENAMEL = 1.4  # red over green, on a camera that is not calibrated
 _CAMERA_TOLERANCE = 0.18  # from a camera's calibration to its reddest clean enamel
+_MOST_GLINT_PERCENT = 15  # of the tooth area
 _MOST_DISPUTED_PERCENT = 16  # of the tooth area
 _MOST_MOVED_PERCENT = 35  # the same, under a threshold that people chose
 _CLEARLY = 1.5  # times the threshold; the glow beside a deposit stays under it
@@ -64,6 +66,9 @@ def doubt(segmentation: Segmentation, calibrated_red_to_green: float | None) -> 
     )
     if enamel.share < _LEAST_ENAMEL_SHARE or enamel.red_to_green > reddest:
         return NO_ENAMEL
+    # Balancing a camera that passes no blue amplifies its noise, until glints seem to be everywhere.
+    if percent_of(~tooth, segmentation.recognition.tooth > 0) > _MOST_GLINT_PERCENT:
+        return FALSE_COLOURS
     own, usual = map(_disputed_percent, (segmentation, with_threshold(segmentation, _USUAL_THRESHOLD)))
     return UNCLEAR_PLAQUE if own > _MOST_MOVED_PERCENT or min(own, usual) > _MOST_DISPUTED_PERCENT else None
 

@@ -30,7 +30,7 @@ def segment_photo(photo: Photo, settings: Settings, context: Context) -> Segment
 
 def best_outlines(photo: Photo, settings: Settings) -> Segmentation:
     """Whatever screening says, for a reviewer to start from. Under white light, no plaque is guessed."""
-    recognition = recognise(photo.rgb)
+    recognition = recognise(photo.rgb, finely=True)
     segmentation = segment(recognition, settings.divergence_threshold)
     if light.may_be_fluorescence(recognition):
         return segmentation

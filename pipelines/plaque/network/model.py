@@ -12,6 +12,7 @@ from pipelines.plaque.network.standard_look import LOOK_VALUES, without_red_cast
 
 WEIGHTS_PATH = Path(__file__).with_name("weights.safetensors")
 STRIDE_PX = 32
+_PLAINLY = 0.9  # a probability
 _ENCODER_WIDTHS = (16, 64, 128, 256, 96)  # at a half of the picture's size, a quarter, and so on
 _DECODER_WIDTHS = (16, 40, 64, 96, 96)
 
@@ -123,15 +124,14 @@ class MouthNet(nn.Module):
         # What counts as red depends on the whole photo, so every position gets its summary.
         summaries = [level.mean(dim=(2, 3)) for level in (*levels, features)]
         context = self.context(torch.cat([*summaries, looks], dim=1))
-        # Trained on coated teeth, it sees more plaque where a camera has more red. So that is hidden from it.
-        told = (
-            context
-            if self.training
-            else self.context(torch.cat([*summaries, without_red_cast(looks)], dim=1))
-        )
+        by_picture, told = self.scene(context), context
+        if not self.training:
+            # Trained on coated teeth, it sees more plaque where a camera has more red. So that is hidden.
+            neutral = self.context(torch.cat([*summaries, without_red_cast(looks)], dim=1))
+            told = context if by_picture.softmax(1)[:, Scene.WHITE_LIGHT].min() > _PLAINLY else neutral
         features = features + told[..., None, None]
         for narrow, up, skip in reversed(list(zip(self.narrow, self.up, skips, strict=True))):
             features = up(functional.interpolate(narrow(features), scale_factor=2.0) + skip)
         maps = functional.pixel_shuffle(self.maps(features), 2)
         by_colour = self.palette(photos, looks, maps[:, [Map.TOOTH]].detach())
-        return maps, torch.stack([self.scene(context), by_colour], dim=-1)
+        return maps, torch.stack([by_picture, by_colour], dim=-1)

@@ -39,7 +39,7 @@ def apply(client, effect, threshold, **changes):
 @pytest.fixture
 def pair(web):
     """A client, the id of the corrected photo, the threshold, and its effect on the one other photo."""
-    client, (corrected, _) = analysed(web, photo_dataset(1), photo_dataset(4))
+    client, (corrected, _) = analysed(web, photo_dataset(1), photo_dataset(8))
     series = preview_series(client, corrected).raise_for_status().json()
     (effect,) = series["photos"]
     return client, corrected, series["threshold"], effect

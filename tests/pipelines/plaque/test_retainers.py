@@ -6,7 +6,7 @@ from pipelines.plaque.retainers import halves
 def two_rows(lower_width_px):
     y, x = np.indices((360, 640))
     territory = np.where(y < 180, 1 + x // 160, 11 + x // lower_width_px).astype(np.uint8)
-    return territory, (abs(y - 180) > 3) & (abs(y - 180) < 150)
+    return territory, (abs(y - 180) > 1) & (abs(y - 180) < 150)
 
 
 def test_halves_that_line_up_along_a_row_are_joined_and_two_jaws_are_not():

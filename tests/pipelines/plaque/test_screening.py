@@ -12,9 +12,10 @@ from pipelines.plaque import screening
 from pipelines.plaque.light import skip_by_light
 from pipelines.plaque.network.model import Scene
 from pipelines.plaque.pipeline import analyse
+from pipelines.plaque.segmentation import segment
 from pipelines.plaque.settings import Settings
 from pipelines.plaque.simulator.others import simulate_other_picture
-from tests.benchmarks.plaque_alterations import COLOURS
+from tests.benchmarks.plaque_alterations import COLOURS, to_bytes
 
 
 def run(rgb, **context):
@@ -88,6 +89,12 @@ def test_a_profile_or_a_header_settles_a_doubt_about_the_light(segmentation, pro
 def test_swapped_red_and_blue_get_no_bqi(simulated, camera):
     outcome = run(COLOURS["red and blue swapped"](simulated(4, camera=camera, coverage_percent=15).photo.rgb))
     assert outcome.reason
+
+
+def test_blue_that_does_not_follow_green_is_false_colour(segmentation):
+    recognition = segmentation.recognition
+    noisy = to_bytes(recognition.rgb + np.random.default_rng(0).normal(0, (0, 0, 50), recognition.rgb.shape))
+    assert screening.doubt(segment(replace(recognition, rgb=noisy), 3.5), None) == screening.FALSE_COLOURS
 
 
 def test_unsure_teeth_are_refused(segmentation):
