@@ -7,7 +7,6 @@ from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from PIL import Image
 
 from dicom_io.files import read_dataset
@@ -64,7 +63,9 @@ def preview(original: Original, corrections: Corrections) -> Preview:
 def picture(original: Original, name: str, index: int) -> bytes:
     """A JPEG with colour at full resolution, since plaque is told by it."""
     if original.may_be_graded and name == "photo":  # lists show many of these, and need no network for it
-        pixels = _shrunk_photo(original)
+        from pipelines.plaque.arrays import shrink_to_fit
+
+        pixels = shrink_to_fit(read_photo(read_dataset(original.paths[0])).rgb, PHOTO_SIDE_PX)
     else:
         pixels = _editor(original, original.corrections.tooth, original.corrections.surface).picture(
             name, index
@@ -94,6 +95,7 @@ def _photo_editor(original: Original, corrections: Corrections) -> "PlaqueEditor
 
 
 def check_correctable(original: Original, corrections: Corrections) -> None:
+    """It returns nothing, so that no overlay is sent back from the worker."""
     _seen(original, corrections)
 
 
@@ -126,12 +128,6 @@ def _editor(original: Original, tooth: Tooth | None, surface: Surface | None) ->
         raise EditError(loaded.reason)
     check_numbering(tooth, is_animal=loaded.header.animal)
     return loaded.pipeline.open_editor(*loaded.arguments())
-
-
-def _shrunk_photo(original: Original) -> Any:
-    photo = Image.fromarray(read_photo(read_dataset(original.paths[0])).rgb)
-    photo.thumbnail((PHOTO_SIDE_PX, PHOTO_SIDE_PX))
-    return np.asarray(photo)
 
 
 def _encoded(pixels: Any, file_format: str, **options: Any) -> bytes:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from pipelines.plaque.arrays import Mask, Pixel, distance_to
+from pipelines.plaque.arrays import Mask, Pixel, distance_to, hull_of, outlines_of
 from pipelines.plaque.frames import window_of
 
 _FRAMING_ERROR = 0.05  # of the picture's long side: how far off a camera is pointed by hand
@@ -28,14 +28,14 @@ class Aim:
         if not reached:
             return None
         nearest = min(reached, key=lambda each: reached[each])
-        outline = _hull(masks[nearest])  # it runs on behind a wire or a glint
+        outline = _filled_hull(masks[nearest])  # it runs on behind a wire or a glint
         inward_px = distance_to(~np.pad(outline, 1))[1:-1, 1:-1]
         margin_px = max(self.error_px, 2 * self.error_widths * float(inward_px.max()))
         is_alone = all(distance > margin_px for each, distance in reached.items() if each != nearest)
         return nearest if is_alone and inward_px[self.pixel] > margin_px else None
 
     def px_to(self, mask: Mask) -> float:
-        outlines, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        outlines = outlines_of(mask)
         inside_px = (cv2.pointPolygonTest(each, self.pixel[::-1], measureDist=True) for each in outlines)
         return max(-max(inside_px, default=-np.inf), 0)
 
@@ -47,8 +47,7 @@ def aim_at_middle(picture: Mask) -> Aim:
     return Aim(middle, _FRAMING_ERROR * long_px, _FRAMING_ERROR_WIDTHS)
 
 
-def _hull(mask: Mask) -> Mask:
-    outlines, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+def _filled_hull(mask: Mask) -> Mask:
     canvas = np.zeros(mask.shape, np.uint8)
-    cv2.fillConvexPoly(canvas, cv2.convexHull(np.concatenate(outlines)), 1)
+    cv2.fillConvexPoly(canvas, hull_of(mask), 1)
     return canvas.view(bool)

@@ -1,5 +1,6 @@
 """The arrays that the stages pass on, and the filters that several of them use."""
 
+from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any
 
@@ -48,6 +49,14 @@ def shrink(rgb: Bytes, size_px: Size) -> Bytes:
     return resize(rgb, size_px)
 
 
+def shrink_to_fit(rgb: Bytes, long_side_px: int) -> Bytes:
+    size_px = size_of(rgb)
+    if max(size_px) <= long_side_px:
+        return rgb
+    columns, rows = (max(round(side * long_side_px / max(size_px)), 1) for side in size_px)
+    return shrink(rgb, (columns, rows))
+
+
 def resize_labels(labels: NDArray[Any], size_px: Size) -> NDArray[Any]:
     return cv2.resize(labels, size_px, interpolation=cv2.INTER_NEAREST_EXACT)
 
@@ -80,6 +89,16 @@ def patch_at(mask: Mask, pixel: Pixel) -> Mask:
     filled = mask.astype(np.uint8)
     cv2.floodFill(filled, None, pixel[::-1], 2, flags=8)
     return np.asarray(filled == 2)
+
+
+def outlines_of(mask: Mask) -> Sequence[NDArray[Any]]:
+    """The corners of each patch, without its holes."""
+    return cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+
+
+def hull_of(mask: Mask) -> NDArray[Any]:
+    """The corners of the convex outline around all its patches."""
+    return cv2.convexHull(np.concatenate(outlines_of(mask)))
 
 
 def centre_of(mask: Mask) -> tuple[float, float]:

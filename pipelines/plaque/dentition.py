@@ -58,9 +58,9 @@ class Dentition:
         (_, one), (_, other) = parts
         if not (cv2.dilate(one.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool) & other).any():
             raise EditError("These teeth are not next to each other; merge only neighbours.")
-        numbered = [each for each in ids if self.number_of(each)]
+        numbered = [each for each in ids if self._number_of(each)]
         if len(numbered) > 1:
-            numbers = " and ".join(str(self.number_of(each)) for each in numbered)
+            numbers = " and ".join(str(self._number_of(each)) for each in numbered)
             raise EditError(f"These teeth are numbered {numbers}; clear a number before merging them.")
         kept, both = (numbered or ids)[0], one | other
         others = {each: identity for each, identity in self.identities.items() if each not in ids}
@@ -119,7 +119,7 @@ class Dentition:
         central = None if self.named and chosen == self.central else self.central
         return replace(self, identities=identities, central=central)
 
-    def number_of(self, chosen: int) -> str | None:
+    def _number_of(self, chosen: int) -> str | None:
         if self.named and chosen == self.central:
             return self.named
         return str(number) if (number := self.identities[chosen].number) else None

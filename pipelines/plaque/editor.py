@@ -7,7 +7,7 @@ from pipelines.editing import PHOTO_SIDE_PX, EditError, Preview
 from pipelines.findings import Findings
 from pipelines.images import Context, Photo
 from pipelines.plaque import screening
-from pipelines.plaque.arrays import Bytes, shrink, size_of
+from pipelines.plaque.arrays import Bytes, shrink_to_fit, size_of
 from pipelines.plaque.calibration import recalibrate
 from pipelines.plaque.correction import Draft, first_draft
 from pipelines.plaque.coverage import measure_coverage
@@ -77,11 +77,7 @@ class PlaqueEditor:
     def picture(self, name: str, index: int = 0) -> Bytes:
         if (name, index) != ("photo", 0):
             raise EditError("A plaque result has one picture; ask for 'photo'.")
-        size_px = size_of(self._photo.rgb)
-        if max(size_px) <= PHOTO_SIDE_PX:
-            return self._photo.rgb
-        columns, rows = (round(side * PHOTO_SIDE_PX / max(size_px)) for side in size_px)
-        return shrink(self._photo.rgb, (columns, rows))
+        return shrink_to_fit(self._photo.rgb, PHOTO_SIDE_PX)
 
     def series_threshold(self, edits: Edits) -> float:
         """For the `divergence_threshold` of the edits of the other photos of this one's series."""

@@ -5,7 +5,7 @@ from itertools import combinations
 import cv2
 import numpy as np
 
-from pipelines.plaque.arrays import Bytes, Mask, centre_of
+from pipelines.plaque.arrays import Bytes, Mask, centre_of, hull_of
 
 # The area of two convex outlines, over that of the one around both. Teeth of two jaws seldom line up so well.
 _SURELY_ONE, _LIKELY_ONE = 0.975, 0.93
@@ -17,7 +17,7 @@ def halves(territory: Bytes, tooth: Mask) -> list[tuple[int, int]]:
     masks = {int(each): (territory == each) & tooth for each in np.unique(territory[tooth]) if each}
     if len(masks) < 2 * _LEAST_TEETH:
         return []
-    hulls = {each: cv2.convexHull(cv2.findNonZero(mask.view(np.uint8))) for each, mask in masks.items()}
+    hulls = {each: hull_of(mask) for each, mask in masks.items()}
     centres_px = {each: np.array(centre_of(mask)) for each, mask in masks.items()}
     across = int(tooth.shape[1] >= tooth.shape[0])
     fits = {}

@@ -69,8 +69,11 @@ def doubt(segmentation: Segmentation, calibrated_red_to_green: float | None) -> 
     # Balancing a camera that passes no blue amplifies its noise, until glints seem to be everywhere.
     if percent_of(~tooth, segmentation.recognition.tooth > 0) > _MOST_GLINT_PERCENT:
         return FALSE_COLOURS
-    own, usual = map(_disputed_percent, (segmentation, with_threshold(segmentation, _USUAL_THRESHOLD)))
-    return UNCLEAR_PLAQUE if own > _MOST_MOVED_PERCENT or min(own, usual) > _MOST_DISPUTED_PERCENT else None
+    own = _disputed_percent(segmentation)
+    if own <= _MOST_DISPUTED_PERCENT:
+        return None
+    usual = _disputed_percent(with_threshold(segmentation, _USUAL_THRESHOLD))
+    return UNCLEAR_PLAQUE if own > _MOST_MOVED_PERCENT or usual > _MOST_DISPUTED_PERCENT else None
 
 
 def _disputed_percent(segmentation: Segmentation) -> float:

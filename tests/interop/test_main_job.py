@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 
-import httpx
 import numpy as np
 import pytest
 from pydicom import dcmread
@@ -11,13 +10,12 @@ from pydicom import dcmread
 from dicom_io.rasters import read_raster
 from dicom_io.wrapping import wrap
 from node.demo.samples import SUBJECT, write_photo, write_volume
-from node.demo.tour import demo_patient, write_site_file
 from node.profiles import DEFAULT_PROFILE
 from node.results.scan import process_scan
 from tests.interop import peers
+from tests.interop.practice import node_between_peers
 from tests.support.datasets import save
-from tests.support.processes import Node
-from tests.support.reports import observation_values, report_values, resources_in
+from tests.support.reports import observation_values, report_values
 
 pytestmark = pytest.mark.interop
 
@@ -48,17 +46,13 @@ def real_photos(request, folder):
 def test_the_pacs_and_the_ehr_get_the_same_values(request, tmp_path, make_photos):
     volume, photos = write_volume(tmp_path / "oct.dcm", seed=2), make_photos(request, tmp_path)
     assert dcmread(volume.path).pixel_array.shape == (250, 1024, 250)
-    with peers.orthanc(tmp_path / "orthanc") as pacs, peers.sekmet(tmp_path / "ehr") as ehr_url:
-        patient = httpx.post(f"{ehr_url}/Patient", json=demo_patient()).raise_for_status().json()
-        node = Node(write_site_file(tmp_path, pacs.dicom_port, httpx.URL(ehr_url).port))
+    with node_between_peers(tmp_path) as (node, pacs, chart):
         with node.running():
             peers.dcmtk("echoscu", "-aet", "SCANNER", "-aec", "GUMLINE", "127.0.0.1", node.site.dicom.port)
             peers.storescu(node.site.dicom.port, volume.path, *photos)
             assert node.wait_until_idle().results == {"measured": 1 + len(photos)}
         held = pacs.instances()
-        observations = resources_in(
-            httpx.get(f"{ehr_url}/Observation?subject=Patient/{patient['id']}&_count=500").json()
-        )
+        observations = chart.observations(of_patient_only=True)
 
     originals = [dcmread(path) for path in (volume.path, *photos)]
     assert all(original in held for original in originals)

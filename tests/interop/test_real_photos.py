@@ -1,21 +1,19 @@
 """A study of real photos in both lights, from `storescu` through a browser to Orthanc and a FHIR server."""
 
 import cv2
-import httpx
 import pytest
 from playwright.sync_api import expect
 
 from dicom_io.wrapping import wrap
 from node.demo.samples import SUBJECT
-from node.demo.tour import demo_patient, write_site_file
 from pipelines.images import Photo
 from tests.benchmarks.plaque_accuracy import is_held_out, read_rgb, white_light_paths
 from tests.interop import peers
+from tests.interop.practice import node_between_peers
 from tests.support.browser import chromium, logged_in
 from tests.support.datasets import save
 from tests.support.plaque_page import drag, photo_box, press
-from tests.support.processes import Node
-from tests.support.reports import observation_values, report_values, resources_in
+from tests.support.reports import observation_values, report_values
 from tests.support.review import add_users
 
 pytestmark = [pytest.mark.interop, pytest.mark.eval_data]
@@ -40,18 +38,12 @@ def test_only_fluorescence_gets_values_and_a_refused_photo_is_graded_by_hand(tmp
         [save(each, tmp_path / f"{each.InstanceNumber}.dcm") for each in sources],
         [each.SOPInstanceUID for each in sources],
     )
-    with peers.orthanc(tmp_path / "orthanc") as pacs, peers.sekmet(tmp_path / "ehr") as ehr_url:
-        httpx.post(f"{ehr_url}/Patient", json=demo_patient()).raise_for_status()
-        node = Node(write_site_file(tmp_path, pacs.dicom_port, httpx.URL(ehr_url).port))
-
-        def observations():
-            return resources_in(httpx.get(f"{ehr_url}/Observation?_count=500").json())
-
+    with node_between_peers(tmp_path) as (node, pacs, chart):
         with node.running(), chromium() as browser:
             add_users(node.database)
             peers.storescu(node.site.dicom.port, *paths)
             node.wait_until_idle()
-            held, automatic = pacs.instances(), whole_photo(observation_values(observations()))
+            held, automatic = pacs.instances(), whole_photo(observation_values(chart.observations()))
             assert (len(automatic), segmented(held)) == (4, set(uids[:4]))
             assert set(uids) <= {each.SOPInstanceUID for each in held}
             assert [whole_photo(report_values(each)) for each in held if each.Modality == "SR"] == [automatic]
@@ -70,7 +62,7 @@ def test_only_fluorescence_gets_values_and_a_refused_photo_is_graded_by_hand(tmp
                 with page.expect_navigation():
                     press(page, "Sign")
             node.wait_until_idle()
-        held, filed = pacs.instances(), observations()
+        held, filed = pacs.instances(), chart.observations()
 
     assert whole_photo(observation_values(filed)) == sorted([*automatic, bqi])
     signed = [each for each in filed if each["status"] == "final"]

@@ -2,19 +2,17 @@
 
 import re
 
-import httpx
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from node.demo.tour import demo_patient, write_site_file
 from tests.interop import peers
+from tests.interop.practice import node_between_peers
 from tests.support.browser import chromium, logged_in
 from tests.support.clinic import open_clinic
 from tests.support.datasets import photo_dataset, save, scan_dataset, simulated_photo
 from tests.support.plaque_page import PLAQUE, TEETH, drag, press, spot
-from tests.support.processes import Node
-from tests.support.reports import observation_values, report_values, resources_in
+from tests.support.reports import observation_values, report_values
 from tests.support.review import PASSWORD, add_users, open_web, read, result_ids
 
 pytestmark = pytest.mark.interop
@@ -84,20 +82,12 @@ def correct_photo(page):
 def test_corrected_and_signed_values_reach_the_pacs_and_the_ehr(tmp_path):
     sources = (scan_dataset(), photo_dataset(1), photo_dataset(2))
     paths = [save(source, tmp_path / f"{number}.dcm") for number, source in enumerate(sources)]
-    with peers.orthanc(tmp_path / "orthanc") as pacs, peers.sekmet(tmp_path / "ehr") as ehr_url:
-        httpx.post(f"{ehr_url}/Patient", json=demo_patient()).raise_for_status()
-        site_file = write_site_file(tmp_path, pacs.dicom_port, httpx.URL(ehr_url).port)
-        site_file.write_text(site_file.read_text().replace('"preliminary"', '"reviewed"'))
-        node = Node(site_file)
-
-        def observations():
-            return resources_in(httpx.get(f"{ehr_url}/Observation?_count=500").json())
-
+    with node_between_peers(tmp_path, release="reviewed") as (node, pacs, chart):
         with node.running(), chromium() as browser:
             add_users(node.database)
             peers.storescu(node.site.dicom.port, *paths)
             node.wait_until_idle()
-            assert observations() == []
+            assert chart.observations() == []
             with logged_in(browser, f"http://127.0.0.1:{node.site.web.port}") as page:
                 page.get_by_role("link", name="Periodontal OCT").click()
                 wait_for_editor(page, "Periodontal OCT")
@@ -115,7 +105,7 @@ def test_corrected_and_signed_values_reach_the_pacs_and_the_ehr(tmp_path):
                 page.keyboard.press("Enter")
                 expect(page.locator(".tile .tag")).to_have_text(["Signed", "Signed", "Withdrawn"])
             overview = node.wait_until_idle()
-        held, filed = pacs.instances(), observations()
+        held, filed = pacs.instances(), chart.observations()
 
     assert [(each.held, each.awaiting_sign_off) for each in overview.outboxes.values()] == [(0, 0), (0, 0)]
     assert {each["status"] for each in filed} == {"final"}

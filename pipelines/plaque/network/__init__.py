@@ -1,1 +1,1 @@
-"""The network that finds teeth, gums and the kind of picture, and its training on simulated photos."""
+"""The network that finds teeth, gums and the kind of picture, and its training."""

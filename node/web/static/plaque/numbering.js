@@ -4,6 +4,7 @@ import { element, notify } from "../api.js";
 import { labelAt, neighbourOf, toothAt } from "./maps.js";
 import { parseTooth, spellTooth, toothAfter, toothNamed } from "./numbers.js";
 import { nameOf } from "./picture.js";
+import { NO_TOOTH_THERE } from "./tools.js";
 
 const REMEMBERED = "gumline-numbering";
 
@@ -93,7 +94,7 @@ export function numberTool({ review, viewport, marks, say, reset }) {
     click(point) {
       const tooth = toothAt(review.preview.view, point);
       if (tooth) choose(tooth);
-      else if (labelAt(review.preview.view, point) === "background") say("No tooth is there. Click inside a tooth's outline.");
+      else if (labelAt(review.preview.view, point) === "background") say(NO_TOOTH_THERE);
       else outline(point).catch((error) => notify(error.message));
     },
     /** Keeps the field open, and so a tablet's keyboard, while its tooth is still there. */

@@ -1,7 +1,10 @@
-// The tools that flip, brush, merge, split and place the source's number. Each has a name, a key, a hint and `click(point, event)`.
+// The tools that flip, brush, merge, split and place the source's number.
+// Each has a name, a key, a hint and `click(point, event)`.
 // One that keeps a half-made correction has `refresh()`, for a new preview, and `forget()`.
 
 import { isInside, labelAt, toothAt } from "./maps.js";
+
+export const NO_TOOTH_THERE = "No tooth is there. Click inside a tooth's outline.";
 
 const MOST_LINE_POINTS = 200; // that the node takes
 const OPPOSITES = { plaque: "clean_tooth", clean_tooth: "plaque" };
@@ -54,7 +57,7 @@ export function placeTool({ review, say, addStep }) {
       return `Click the tooth that is ${review.preview.view.named_tooth}.`;
     },
     click(point) {
-      if (labelAt(review.preview.view, point) === "background") say("No tooth is there. Click inside a tooth's outline.");
+      if (labelAt(review.preview.view, point) === "background") say(NO_TOOTH_THERE);
       else addStep({ kind: "place", at_px: point });
     },
   };
