@@ -7,18 +7,18 @@ from pathlib import Path
 import pytest
 import yaml
 
-from node.settings import load_site
+from node.config.site_file import load_config
 
 DEPLOY = Path(__file__).parents[1] / "deploy"
 
 
 @pytest.mark.parametrize("folder", ["orthanc", "postgresql", "systemd"])
 def test_each_site_file_loads_and_keeps_its_data_where_it_may_write(folder):
-    site = load_site(DEPLOY / folder / "gumline.toml")
-    assert (site.data_dir, site.dicom.port, site.web.port) == (Path("/var/lib/gumline"), 11112, 8080)
-    assert site.sources
-    hosts = [each.host for each in site.destinations]
-    hosts += re.findall(r"@(\w+)/", site.database.url) if site.database else []
+    config = load_config(DEPLOY / folder / "gumline.toml")
+    assert (config.data_dir, config.dicom.port, config.web.port) == (Path("/var/lib/gumline"), 11112, 8080)
+    assert config.sources
+    hosts = [each.host for each in config.destinations]
+    hosts += re.findall(r"@(\w+)/", config.database.url) if config.database else []
     for host in hosts:
         assert host in yaml.safe_load((DEPLOY / folder / "compose.yaml").read_text())["services"]
 
@@ -56,7 +56,7 @@ def test_the_health_check_follows_the_site_file(tmp_path, monkeypatch, site_file
 
 def test_only_orthanc_may_use_its_title_and_backups_have_a_place():
     services = yaml.safe_load((DEPLOY / "orthanc/compose.yaml").read_text())["services"]
-    (source,) = (each for each in load_site(DEPLOY / "orthanc/gumline.toml").sources if each.address)
+    (source,) = (each for each in load_config(DEPLOY / "orthanc/gumline.toml").sources if each.address)
     address = services["orthanc"]["networks"]["default"]["ipv4_address"]
     assert (source.ae_title, str(source.address)) == ("PACS", address)
     for name in ("Dockerfile", "orthanc/compose.yaml", "postgresql/compose.yaml"):

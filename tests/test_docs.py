@@ -11,15 +11,15 @@ from fhir.resources.R4B.observation import Observation
 from pydantic import BaseModel
 from pydicom import dcmread, uid
 
-from dicom_io.files import DECODERS
 from dicom_io.kinds import OCT_CLASSES, PHOTO_CLASSES, RESULT_CLASSES
-from node.fhir.terminology import CODE_SYSTEM, REVISION_SYSTEM
-from node.profiles import Profile
+from dicom_io.reading.files import DECODERS
+from node.config.profiles import Profile
+from node.config.site_file import Config
+from node.results.fhir.terminology import CODE_SYSTEM, REVISION_SYSTEM
 from node.results.record import BUNDLE, Stored
 from node.results.revising import withdraw
 from node.results.scan import process_scan
 from node.results.visit import process_visit
-from node.settings import Site
 from pipelines.teeth import Tooth
 from tests.support.datasets import photo_dataset, save, scan_dataset
 
@@ -100,7 +100,7 @@ def keys(annotation):
 def test_every_key_of_the_site_file_is_described():
     pages = "".join(map(read, ("configuration.md", "periodontal.md", "plaque.md")))
     described = set(re.findall(r"\w+", " ".join(re.findall(r"`+([^`]+)`+", pages))))
-    assert keys(Site) - described == set()
+    assert keys(Config) - described == set()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda each: each.name)

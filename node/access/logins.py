@@ -8,9 +8,9 @@ from sqlalchemy import ColumnElement, delete, func, select, update
 from sqlalchemy.orm import Session
 
 from node.access.users import as_user_name, digest, is_password
-from node.records import audit
-from node.records.database import Database
-from node.records.tables import Login, LoginAttempt, Role, User
+from node.store import audit
+from node.store.database import Database
+from node.store.tables import Login, LoginAttempt, Role, User
 
 LOGIN_SECONDS = 12 * 3600
 LONGEST_TOKEN_DAYS = 366

@@ -13,8 +13,8 @@ from sqlalchemy.orm import Session
 
 from dicom_io.elements import plain_words
 from dicom_io.errors import InputError
-from node.records import audit
-from node.records.tables import Login, LoginAttempt, Role, User
+from node.store import audit
+from node.store.tables import Login, LoginAttempt, Role, User
 
 SHORTEST_PASSWORD, LONGEST_PASSWORD = 12, 256
 

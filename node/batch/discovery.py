@@ -12,12 +12,12 @@ from pydicom.misc import is_dicom
 
 from dicom_io.elements import text
 from dicom_io.errors import InputError, reading
-from dicom_io.files import read_dataset
 from dicom_io.geometry import read_geometry
 from dicom_io.header import read_patient
 from dicom_io.kinds import Kind
-from dicom_io.rasters import ARRAY_SUFFIX, PICTURE_SUFFIXES, is_grey_picture
-from node.profiles import DEFAULT_PROFILE, Profile, SpacingMm, choose_profile
+from dicom_io.reading.files import read_dataset
+from dicom_io.reading.rasters import ARRAY_SUFFIX, PICTURE_SUFFIXES, is_grey_picture
+from node.config.profiles import DEFAULT_PROFILE, Profile, SpacingMm, choose_profile
 from node.results.inspection import profile_of, route
 from node.results.record import BUNDLE, NoResult
 from pipelines.findings import Status

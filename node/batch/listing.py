@@ -6,10 +6,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from node.base.csv_files import write_table
 from node.batch.run import Entry
 from node.results import record as names
 from node.results.record import NoResult, ScanRecord
-from node.tables import write_table
 
 RESULTS_JSON, RESULTS_CSV, MOUTHS_CSV = FILE_NAMES = ("results.json", "results.csv", "mouths.csv")
 

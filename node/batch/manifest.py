@@ -13,8 +13,8 @@ from typing import get_args
 from dateutil import parser
 
 from dicom_io.errors import InputError
-from dicom_io.wrapping import Subject
-from node.tables import read_table
+from dicom_io.instances.wrapping import Subject
+from node.base.csv_files import read_table
 from pipelines.plaque.settings import Disclosed
 from pipelines.teeth import Numbering, Surface, Tooth, named_surface, parse_tooth
 

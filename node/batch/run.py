@@ -10,17 +10,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dicom_io.errors import InputError
-from dicom_io.rasters import read_raster
+from dicom_io.instances.wrapping import wrap
+from dicom_io.reading.rasters import read_raster
 from dicom_io.tooth_point import mark_tooth
-from dicom_io.wrapping import wrap
+from node.base.child_process import ChildProcess
 from node.batch.discovery import Item
 from node.batch.manifest import Description, Manifest
-from node.profiles import Profile
+from node.config.profiles import Profile
 from node.results.loading import given_spacing
 from node.results.record import WRAPPED_SOURCE, NoResult, ScanRecord, Stored, VisitRecord
 from node.results.scan import Outcome, process_scan
 from node.results.visit import process_visit
-from node.worker import Worker
 from pipelines.findings import Skip, Status
 from pipelines.images import Volume
 
@@ -34,7 +34,7 @@ class Entry:
     visit: Stored[VisitRecord] | None = None
 
 
-def analyse_item(worker: Worker, item: Item, number: int, manifest: Manifest, out: Path) -> Entry:
+def analyse_item(worker: ChildProcess, item: Item, number: int, manifest: Manifest, out: Path) -> Entry:
     started = time.perf_counter()
     folder = _fresh_folder(out, item.source.stem, item.paths[0].resolve())
     try:
@@ -62,7 +62,9 @@ def group_visits(entries: Sequence[Entry]) -> list[list[Entry]]:
     return list(visits.values())
 
 
-def report_visit(worker: Worker, entries: Sequence[Entry], mouth_teeth: Sequence[str], out: Path) -> None:
+def report_visit(
+    worker: ChildProcess, entries: Sequence[Entry], mouth_teeth: Sequence[str], out: Path
+) -> None:
     started = time.perf_counter()
     scans = {
         record.uid: Stored(record, entry.folder)
@@ -81,7 +83,7 @@ def report_visit(worker: Worker, entries: Sequence[Entry], mouth_teeth: Sequence
         entry.seconds += (time.perf_counter() - started) / len(entries)
 
 
-def _analyse(worker: Worker, item: Item, number: int, manifest: Manifest, folder: Path) -> Outcome:
+def _analyse(worker: ChildProcess, item: Item, number: int, manifest: Manifest, folder: Path) -> Outcome:
     described = manifest.describe(item.source, is_dicom=item.is_dicom)
     profile = item.profile
     if described.disclosed:

@@ -10,14 +10,14 @@ from pynetdicom import build_context, evt
 from pynetdicom.events import Event
 from pynetdicom.sop_class import StorageCommitmentPushModel, StorageCommitmentPushModelInstance
 
-from dicom_io.commitment import REQUEST_ACTION, Instance, encode_request, read_answer
 from dicom_io.errors import InputError
+from dicom_io.messages.commitment import REQUEST_ACTION, Instance, encode_request, read_answer
+from node.config.site_file import Config, DicomDestination
 from node.delivery.dicom import class_and_syntax
 from node.network.associations import PLAIN_SYNTAXES, Link, calling, peer_of
-from node.records.database import Database
-from node.records.questions import due_questions, open_question, record_answer, unanswered
-from node.records.tables import Delivery, InputState
-from node.settings import DicomDestination, Site
+from node.store.commitment.asking import due_questions, open_question, record_answer, unanswered
+from node.store.database import Database
+from node.store.tables import Delivery, InputState
 
 LINGER_SECONDS = 3.0  # for an answer on the same association; a later one comes on a new one
 
@@ -27,12 +27,12 @@ _SUCCESS, _PROCESSING_FAILURE = 0x0000, 0x0110
 _log = logging.getLogger(__name__)
 
 
-def ask(site: Site, database: Database, archive: DicomDestination) -> None:
+def ask(config: Config, database: Database, archive: DicomDestination) -> None:
     """The question is recorded before it is put, so that its answer is known after a restart too."""
     transaction_uid, instances = generate_uid(None), set()
     with database.writing() as session:
         for delivery in due_questions(session, archive.name, _INSTANCES_A_REQUEST):
-            if instance := _instance(site, delivery):
+            if instance := _instance(config, delivery):
                 open_question(delivery, transaction_uid)
                 instances.add(instance)
             else:
@@ -40,8 +40,8 @@ def ask(site: Site, database: Database, archive: DicomDestination) -> None:
     if not instances:
         return
     contexts = [build_context(StorageCommitmentPushModel, PLAIN_SYNTAXES)]
-    handlers = {evt.EVT_N_EVENT_REPORT: partial(take_answer, site, database, archive.ae_title)}
-    with calling(site.dicom.ae_title, peer_of(archive), contexts, handlers=handlers) as link:
+    handlers = {evt.EVT_N_EVENT_REPORT: partial(take_answer, config, database, archive.ae_title)}
+    with calling(config.dicom.ae_title, peer_of(archive), contexts, handlers=handlers) as link:
         if not (problem := _put_question(link, transaction_uid, sorted(instances))):
             _linger(link, database, transaction_uid)
             return
@@ -51,10 +51,10 @@ def ask(site: Site, database: Database, archive: DicomDestination) -> None:
             delivery.reason = problem
 
 
-def take_answer(site: Site, database: Database, archive_title: str, event: Event) -> tuple[int, None]:
+def take_answer(config: Config, database: Database, archive_title: str, event: Event) -> tuple[int, None]:
     """For EVT_N_EVENT_REPORT. Only the archive that was asked knows the transaction's random UID."""
     names = {
-        each.name for each in site.destinations if each.kind == "dicom" and each.ae_title == archive_title
+        each.name for each in config.destinations if each.kind == "dicom" and each.ae_title == archive_title
     }
     transaction_uid, verdicts = read_answer(event.event_information)
     if not names or not transaction_uid:
@@ -66,13 +66,13 @@ def take_answer(site: Site, database: Database, archive_title: str, event: Event
     return _SUCCESS, None
 
 
-def _instance(site: Site, delivery: Delivery) -> Instance | None:
+def _instance(config: Config, delivery: Delivery) -> Instance | None:
     """As it was sent. None if the node no longer has it."""
     original = delivery.input
     if original is None or original.state is InputState.REPLACED or original.removed_at:
         return None
     try:
-        return Instance(class_and_syntax(site.data_dir / original.path)[0], original.sop_uid)
+        return Instance(class_and_syntax(config.data_dir / original.path)[0], original.sop_uid)
     except InputError:
         return None
 

@@ -12,23 +12,23 @@ from sqlalchemy.orm import Session
 
 from dicom_io.errors import InputError
 from dicom_io.header import Header
+from node.base.child_process import LazyChildProcess, StoppingError
+from node.config.site_file import Config, Destination, FhirDestination, Pacs
 from node.delivery import commitment
 from node.delivery.dicom import open_sender, transcode_within_limits
+from node.delivery.ehr.auth import credentials
+from node.delivery.ehr.client import DeliveryError, FhirClient
+from node.delivery.ehr.patients import find_patient
+from node.delivery.ehr.writing import write_bundle
 from node.delivery.stow import open_web_sender
-from node.fhir.auth import credentials
-from node.fhir.client import DeliveryError, FhirClient
-from node.fhir.filing import file_bundle
-from node.fhir.patients import find_patient
 from node.network.associations import peer_of
-from node.records.archived import commits
-from node.records.database import Database
-from node.records.outbox import Failure, due_deliveries, settle, unsent_outputs
-from node.records.questions import due_questions
-from node.records.revisions import headers_of
-from node.records.tables import Delivery, DeliveryState
 from node.results.record import BUNDLE
-from node.settings import Destination, FhirDestination, Pacs, Site
-from node.worker import LazyWorker, WorkerStoppedError
+from node.store.commitment.archives import commits
+from node.store.commitment.asking import due_questions
+from node.store.database import Database
+from node.store.outbox import Failure, due_deliveries, settle, unsent_outputs
+from node.store.revisions import headers_of
+from node.store.tables import Delivery, DeliveryState
 
 _BATCH = 32  # deliveries to an association: their classes and syntaxes must fit in 128 contexts
 
@@ -46,12 +46,12 @@ _Send = Callable[[_Parcel], Failure | None]
 
 
 class Courier:
-    def __init__(self, site: Site, database: Database, transcoder: LazyWorker) -> None:
-        self._site, self._database, self._transcoder = site, database, transcoder
-        self._destinations = {each.name: each for each in site.destinations}
-        self._committing = {each.name: each for each in site.destinations if commits(each)}
+    def __init__(self, config: Config, database: Database, transcoder: LazyChildProcess) -> None:
+        self._config, self._database, self._transcoder = config, database, transcoder
+        self._destinations = {each.name: each for each in config.destinations}
+        self._committing = {each.name: each for each in config.destinations if commits(each)}
         self._credentials = {
-            each.name: credentials(each) for each in site.destinations if each.kind == "fhir"
+            each.name: credentials(each) for each in config.destinations if each.kind == "fhir"
         }
         self._under_way: set[str] = set()
         self._stopping = False
@@ -87,7 +87,7 @@ class Courier:
         with self._database.reading() as session:
             if not self._has_questions(session, name):
                 return
-        commitment.ask(self._site, self._database, self._committing[name])
+        commitment.ask(self._config, self._database, self._committing[name])
 
     def _has_questions(self, session: Session, name: str) -> bool:
         return name in self._committing and not self._stopping and bool(due_questions(session, name, limit=1))
@@ -105,7 +105,7 @@ class Courier:
             ]
 
     def _parcel(self, session: Session, destination: Destination, delivery: Delivery) -> _Parcel:
-        root = self._site.data_dir
+        root = self._config.data_dir
         if delivery.revision is None:
             assert delivery.input
             return _Parcel(delivery.id, [root / delivery.input.path])
@@ -134,7 +134,7 @@ class Courier:
                     failure = send(parcel)
                 except DeliveryError as error:
                     failure = error.failure
-                except WorkerStoppedError:
+                except StoppingError:
                     return
                 except Exception as error:  # a peer's answer can be anything; it must not stall the outbox
                     _log.debug("A delivery failed", exc_info=True)
@@ -156,7 +156,7 @@ class Courier:
             self._transcoder.run(transcode_within_limits, source, target, syntax)
 
         with (
-            open_sender(paths, self._site.dicom.ae_title, peer_of(pacs), transcode)
+            open_sender(paths, self._config.dicom.ae_title, peer_of(pacs), transcode)
             if pacs.kind == "dicom"
             else open_web_sender(pacs, transcode)
         ) as sender:
@@ -174,7 +174,7 @@ class Courier:
 
             def send(parcel: _Parcel) -> None:
                 patient = find_patient(client, ehr, parcel.headers) if parcel.headers else None
-                file_bundle(client, ehr, json.loads(parcel.files[0].read_bytes()), patient)
+                write_bundle(client, ehr, json.loads(parcel.files[0].read_bytes()), patient)
 
             yield send
 

@@ -12,14 +12,14 @@ from pynetdicom.sop_class import StorageCommitmentPushModel, Verification
 from pynetdicom.status import STORAGE_SERVICE_CLASS_STATUS, code_to_category
 
 from dicom_io.errors import InputError
-from dicom_io.files import read_dataset, read_meta
+from dicom_io.instances.transcoding import transcode
 from dicom_io.kinds import RESULT_CLASSES
-from dicom_io.transcoding import transcode
+from dicom_io.reading.files import read_dataset, read_meta
+from node.config.site_file import Config, DicomDestination
 from node.network.associations import PLAIN_SYNTAXES, SILENCE_SECONDS, Link, Peer, calling, peer_of
 from node.network.tls import own_listener_context
-from node.records.archived import archives_of
-from node.records.outbox import Failure
-from node.settings import DicomDestination, Site
+from node.store.commitment.archives import archives_of
+from node.store.outbox import Failure
 
 Transcode = Callable[[Path, Path, UID], None]  # from a file, to a file, in a syntax
 
@@ -99,18 +99,18 @@ def probe(own_title: str, pacs: DicomDestination) -> Failure | None:
     return Failure(f"The destination does not accept {refused}.", passing=False) if refused else None
 
 
-def default_sender(site: Site) -> str:
+def default_sender(config: Config) -> str:
     """Never an archive: what comes under its title is not sent there, and yet counts as kept there."""
-    archives = {each.ae_title for each in archives_of(site)}
-    sources = sorted(site.sources, key=lambda each: each.token is not None)
+    archives = {each.ae_title for each in archives_of(config)}
+    sources = sorted(config.sources, key=lambda each: each.token is not None)
     if title := next((each.ae_title for each in sources if each.ae_title not in archives), None):
         return title
     raise InputError("The site file lists no [[sources]] to send as, other than archives: add one.")
 
 
-def push_to_node(paths: Sequence[Path], site: Site, sender: str | None = None) -> dict[Path, Failure]:
+def push_to_node(paths: Sequence[Path], config: Config, sender: str | None = None) -> dict[Path, Failure]:
     """Send files as a scanner would, and give those that failed."""
-    sender, node = sender or default_sender(site), site.dicom
+    sender, node = sender or default_sender(config), config.dicom
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(node.host, node.host)
     peer = Peer(
         node.ae_title,

@@ -8,14 +8,14 @@ from pathlib import Path
 import httpx
 from pydicom.uid import ExplicitVRLittleEndian
 
-from dicom_io import dicomweb
-from dicom_io.commitment import read_outcomes
 from dicom_io.errors import InputError
-from dicom_io.files import read_meta
+from dicom_io.messages import dicomweb
+from dicom_io.messages.commitment import read_outcomes
+from dicom_io.reading.files import read_meta
+from node.config.site_file import DicomWebDestination
 from node.delivery.dicom import Transcode, class_and_syntax, status_failure, transcoded
 from node.network.http import PASSING_STATUSES, BearerToken, asked_wait_seconds, new_client, why_unsent
-from node.records.outbox import Failure
-from node.settings import DicomWebDestination
+from node.store.outbox import Failure
 
 _CHUNK_BYTES = 2**20
 _SYNTAX_NOT_SUPPORTED = 0xC122  # PS3.18 table I.2-2

@@ -8,7 +8,7 @@ from urllib.parse import parse_qs
 from fastapi import Body, FastAPI, Header
 from fastapi.responses import JSONResponse
 
-from node.fhir.terminology import Json
+from node.results.fhir.terminology import Json
 
 
 class Ehr:

@@ -12,17 +12,17 @@ from sqlalchemy import select
 
 from node.access.logins import issue_token
 from node.access.users import add_user, find_user, hash_password
+from node.base.child_process import ChildProcess
+from node.config.site_file import load_config
 from node.demo.patient import HIDDEN_ONCE, LOSING_BONE, REPEATED_SITES, write_visits
 from node.demo.repeats import repeatability_lines
 from node.demo.samples import Sample
 from node.demo.tour import DemoError, push, running_peers, wait_until_idle, write_site_file
-from node.records.audit import command_line_user
-from node.records.database import Database
-from node.records.tables import Result, ResultKind, Role, Visit
 from node.results import inspection
-from node.service.running import running_node
-from node.settings import load_site
-from node.worker import Worker
+from node.server.running import running_node
+from node.store.audit import command_line_user
+from node.store.database import Database
+from node.store.tables import Result, ResultKind, Role, Visit
 
 _SIGNING_SECONDS = 300
 _PROFILE = """
@@ -39,13 +39,13 @@ def running_practice(folder: Path, say: Callable[[str], None]) -> Iterator[None]
     samples, profile = _simulate(folder)
     with running_peers(folder) as (_, pacs_port, ehr_port):
         site_file = write_site_file(folder, pacs_port, ehr_port, release="reviewed", tables=profile)
-        site = load_site(site_file)
-        with running_node(site) as parts:
-            address, database = f"http://{site.web.host}:{site.web.port}", parts.database
+        config = load_config(site_file)
+        with running_node(config) as store:
+            address, database = f"http://{config.web.host}:{config.web.port}", store.database
             say("Pushing the visits over DICOM...")
-            push(samples, site)
+            push(samples, config)
             passwords = {role: _add_user(database, role) for role in (Role.CLINICIAN, Role.ADMINISTRATOR)}
-            wait_until_idle(database, site, refusals=1)
+            wait_until_idle(database, config, refusals=1)
             say("Signing the two earlier visits...")
             with database.reading() as session:
                 latest_id = session.scalars(select(Visit.id).order_by(Visit.taken_on.desc()).limit(1)).one()
@@ -66,7 +66,7 @@ def running_practice(folder: Path, say: Callable[[str], None]) -> Iterator[None]
 def _simulate(folder: Path) -> tuple[list[Sample], str]:
     """The visits' images, and meanwhile the profile with its repeatability."""
     with ThreadPoolExecutor(1) as beside:
-        worker = Worker(inspection.warm_up)
+        worker = ChildProcess(inspection.warm_up)
         try:
             lines = beside.submit(worker.run, repeatability_lines, folder / "repeats")
             samples = list(write_visits(folder / "sent", datetime.now().astimezone().date()))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dicom_io.wrapping import Subject, wrap
+from dicom_io.instances.wrapping import Subject, wrap
 from pipelines.images import Image
 from pipelines.periodontal.simulator.volume import SimulatedScan, simulate_volume
 from pipelines.plaque.simulator import simulate_photo

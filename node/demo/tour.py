@@ -10,16 +10,16 @@ from pathlib import Path
 from PIL import Image
 from pydicom import dcmread
 
+from node.config.site_file import Config, load_config
 from node.delivery.dicom import push_to_node
 from node.demo.ehr import Ehr
 from node.demo.pacs import AE_TITLE, running_pacs
 from node.demo.samples import SUBJECT, Sample, write_photo, write_volume
-from node.fhir.terminology import Json
-from node.records.database import Database
-from node.records.overview import read_overview
-from node.service.running import running_node
-from node.service.web import serving
-from node.settings import Site, load_site
+from node.results.fhir.terminology import Json
+from node.server.http import serving
+from node.server.running import running_node
+from node.store.database import Database
+from node.store.overview import read_overview
 
 _PATIENT_ID_SYSTEM = "urn:example:mrn"
 _PATIENCE_SECONDS = 300
@@ -51,10 +51,11 @@ class DemoError(Exception):
 
 def tour(folder: Path, say: Callable[[str], None]) -> None:
     with running_peers(folder) as (ehr, pacs_port, ehr_port):
-        site = load_site(write_site_file(folder, pacs_port, ehr_port))
-        with running_node(site) as parts:
+        config = load_config(write_site_file(folder, pacs_port, ehr_port))
+        with running_node(config) as store:
             say(
-                f"The node listens on port {site.dicom.port}, a PACS on {pacs_port} and an EHR on {ehr_port}."
+                f"The node listens on port {config.dicom.port}, "
+                f"a PACS on {pacs_port} and an EHR on {ehr_port}."
             )
             say("Simulating an OCT volume (250 B-scans of 1024×250) and three fluorescence photos...")
             volume = write_volume(folder / "sent" / "oct.dcm", seed=1)
@@ -63,8 +64,8 @@ def tour(folder: Path, say: Callable[[str], None]) -> None:
                 for seed, percent in enumerate((3, 20, 55), start=1)
             ]
             say("Pushing them over DICOM...")
-            push([volume, *photos], site)
-            wait_until_idle(parts.database, site)
+            push([volume, *photos], config)
+            wait_until_idle(store.database, config)
             say(_describe_pacs(folder / "pacs"))
             say(_describe_ehr(ehr, volume, photos))
             say("\n".join(["\nPictures:", *(f"  {path}" for path in _save_pictures(folder))]))
@@ -79,8 +80,8 @@ def running_peers(folder: Path) -> Iterator[tuple[Ehr, int, int]]:
         yield ehr, pacs_port, ehr_port
 
 
-def push(samples: Sequence[Sample], site: Site) -> None:
-    if failures := push_to_node([sample.path for sample in samples], site):
+def push(samples: Sequence[Sample], config: Config) -> None:
+    if failures := push_to_node([sample.path for sample in samples], config):
         raise DemoError(" ".join(failure.reason for failure in failures.values()))
 
 
@@ -112,12 +113,12 @@ def write_site_file(
     return path
 
 
-def wait_until_idle(database: Database, site: Site, *, refusals: int = 0) -> None:
+def wait_until_idle(database: Database, config: Config, *, refusals: int = 0) -> None:
     """More results without a number than `refusals` are a failure."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while time.monotonic() < deadline:
         with database.reading() as session:
-            overview = read_overview(session, site)
+            overview = read_overview(session, config)
         if overview.is_idle:
             unmeasured = [each.reason for each in overview.latest_unmeasured]
             problems = unmeasured if len(unmeasured) > refusals else []

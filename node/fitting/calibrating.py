@@ -7,13 +7,13 @@ import numpy as np
 import typer
 
 from dicom_io.errors import InputError
+from node.base.csv_files import read_table
 from node.fitting.scans import ScanReader, input_errors
-from node.tables import read_table
-from pipelines.periodontal.calibration import Calibration
-from pipelines.periodontal.energy import measure_energy
-from pipelines.periodontal.rectification import Rectification
+from pipelines.periodontal.measure.survey import prepare_frames
+from pipelines.periodontal.prepare.calibration import Calibration
+from pipelines.periodontal.prepare.energy import measure_energy
+from pipelines.periodontal.prepare.rectification import Rectification
 from pipelines.periodontal.settings import IntensityScale
-from pipelines.periodontal.survey import prepare_frames
 from pipelines.periodontal.vocabulary import Floats
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)

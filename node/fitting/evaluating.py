@@ -9,15 +9,15 @@ import typer
 from rich.table import Table
 
 from dicom_io.errors import InputError
-from dicom_io.labels import find_labelled_scans
+from dicom_io.reading.labels import find_labelled_scans
 from node.fitting.scans import ScanReader, input_errors
 from pipelines.agreement import bland_altman, plot_bland_altman
 from pipelines.findings import Findings
 from pipelines.images import Context
+from pipelines.periodontal.measure.repeatability import repeatability
 from pipelines.periodontal.measures import BONE_LEVEL, DISTANCE, SCAN
-from pipelines.periodontal.model import load_model
 from pipelines.periodontal.pipeline import analyse
-from pipelines.periodontal.repeatability import repeatability
+from pipelines.periodontal.segment.model import load_model
 from pipelines.periodontal.training.evaluation import Scores, evaluate
 
 _REPEATED = {"distance_mm": DISTANCE, "bone_level_mm": BONE_LEVEL}

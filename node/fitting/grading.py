@@ -11,13 +11,13 @@ import typer
 from rich.table import Table
 
 from dicom_io.errors import InputError
-from node.commands.console import console
+from node.base.console import console
+from node.base.csv_files import read_table, write_table
 from node.fitting.photos import photo_name
 from node.fitting.scores import Scores
-from node.tables import read_table, write_table
 from pipelines.agreement import plot_bland_altman
-from pipelines.plaque.evaluation import Agreement, compare, repeatability
-from pipelines.plaque.grades import GRADES
+from pipelines.plaque.fitting.evaluation import Agreement, compare, repeatability
+from pipelines.plaque.measure.grades import GRADES
 
 _ALL_GRADERS = "mean of graders"
 _FEWEST_VIEWS = 5  # with fewer pairs, the true coefficient may well be three times the one found

@@ -9,28 +9,30 @@ import numpy as np
 from PIL import Image
 
 from dicom_io.errors import InputError, reading
-from dicom_io.files import read_dataset
-from dicom_io.photos import read_photo
-from dicom_io.rasters import read_raster
+from dicom_io.reading.files import read_dataset
+from dicom_io.reading.photos import read_photo
+from dicom_io.reading.rasters import read_raster
+from node.base.console import console
+from node.base.csv_files import read_table, write_table
 from node.batch.discovery import Item, discover
-from node.commands.console import console
-from node.profiles import profiles_for_files
-from node.settings import load_site
-from node.tables import read_table, write_table
+from node.config.profiles import profiles_for_files
+from node.config.site_file import load_config
 from pipelines.editing import EditError
 from pipelines.findings import Status
 from pipelines.images import Context, Photo
 from pipelines.plaque.arrays import Bytes
 from pipelines.plaque.edits import Edits
+from pipelines.plaque.fitting.staple import MOST_GRADERS, fuse_masks
 from pipelines.plaque.pipeline import open_editor
 from pipelines.plaque.settings import Settings
-from pipelines.plaque.staple import MOST_GRADERS, fuse_masks
 
 _EXPORT_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}")
 
 
-def find_photos(folder: Path, config: Path | None, name: str | None, ignored: Sequence[Path]) -> list[Item]:
-    profiles = profiles_for_files(load_site(config).profiles if config else (), name)
+def find_photos(
+    folder: Path, site_file: Path | None, name: str | None, ignored: Sequence[Path]
+) -> list[Item]:
+    profiles = profiles_for_files(load_config(site_file).profiles if site_file else (), name)
     inside = {path.resolve() for path in ignored if folder.resolve() in path.resolve().parents}
     items = [
         item

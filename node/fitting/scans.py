@@ -15,35 +15,37 @@ from pydicom.valuerep import DSfloat
 
 from dicom_io.elements import text
 from dicom_io.errors import InputError
-from dicom_io.files import read_dataset
 from dicom_io.header import read_identity
+from dicom_io.instances.wrapping import Subject, wrap
 from dicom_io.kinds import Kind, kind_of
-from dicom_io.labels import LabelledFiles
+from dicom_io.reading.files import read_dataset
+from dicom_io.reading.labels import LabelledFiles
+from dicom_io.reading.volumes import Disorder, Stack, read_stack, sorted_instances
 from dicom_io.uids import derive_uid
-from dicom_io.volumes import Disorder, Stack, read_stack, sorted_instances
-from dicom_io.wrapping import Subject, wrap
-from node.profiles import profiles_for_files
+from node.config.profiles import profiles_for_files
+from node.config.site_file import load_config
 from node.results.inspection import profile_of
 from node.results.loading import given_spacing
-from node.settings import load_site
 from pipelines.editing import EditError
 from pipelines.images import Context, Volume
-from pipelines.periodontal.calibration import Calibration
-from pipelines.periodontal.correction import correct_survey
+from pipelines.periodontal.editing.correction import correct_survey
 from pipelines.periodontal.edits import Edits
-from pipelines.periodontal.labels import seen_labels, to_source
+from pipelines.periodontal.measure.labels import seen_labels, to_source
+from pipelines.periodontal.measure.refusals import refuse_geometry
+from pipelines.periodontal.measure.survey import prepare_region
 from pipelines.periodontal.pipeline import survey_to_correct
-from pipelines.periodontal.refusals import refuse_geometry
+from pipelines.periodontal.prepare.calibration import Calibration
 from pipelines.periodontal.settings import Settings
-from pipelines.periodontal.survey import prepare_region
 from pipelines.periodontal.training.labelled import LabelledScan, agreeing_masks
 
 _EXPORTED = "Gumline export"  # as the manufacturer
 
 
 class ScanReader:
-    def __init__(self, config: Path | None, profile_name: str | None) -> None:
-        self._profiles = profiles_for_files(load_site(config).profiles if config else (), profile_name)
+    def __init__(self, site_file: Path | None, profile_name: str | None) -> None:
+        self._profiles = profiles_for_files(
+            load_config(site_file).profiles if site_file else (), profile_name
+        )
 
     @property
     def weights(self) -> Path | None:

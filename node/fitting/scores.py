@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Literal
 
 from dicom_io.errors import InputError
+from node.base.csv_files import read_table
 from node.fitting.photos import photo_name
-from node.tables import read_table
-from pipelines.plaque.grades import GRADES, percent_of_grade
+from pipelines.plaque.measure.grades import GRADES, percent_of_grade
 
 Scores = dict[str, dict[str, float]]  # by photo, then by grader
 _SCORE = re.compile(r"(\d+(?:[.,]\d*)?|[.,]\d+)\s*%?")

@@ -7,11 +7,11 @@ from pathlib import Path
 import rich.progress
 import typer
 
-from dicom_io.labels import find_labelled_scans
+from dicom_io.reading.labels import find_labelled_scans
 from node.fitting.evaluating import show_scores
 from node.fitting.scans import ScanReader
-from pipelines.periodontal.model import load_model, save_weights
-from pipelines.periodontal.network import Networks
+from pipelines.periodontal.segment.model import load_model, save_weights
+from pipelines.periodontal.segment.network import Networks
 from pipelines.periodontal.training.evaluation import evaluate
 from pipelines.periodontal.training.fine_tuning import STEPS, fine_tune
 from pipelines.periodontal.training.from_simulation import SHIPPED_STEPS, train_from_simulation

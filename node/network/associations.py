@@ -13,9 +13,9 @@ from pynetdicom.events import Event
 from pynetdicom.presentation import PresentationContext
 
 from dicom_io.errors import InputError
+from node.config.site_file import DicomDestination, PeerTls
 from node.network.guards import MAX_PDU_BYTES, guard
 from node.network.tls import client_context, explain
-from node.settings import DicomDestination, PeerTls
 
 SILENCE_SECONDS = 60
 MAX_CONTEXTS = 128  # PS3.8 9.3.2.2

@@ -10,8 +10,8 @@ from email.utils import parsedate_to_datetime
 import httpx
 
 from dicom_io.errors import InputError
+from node.config.site_file import PeerTls, SecretLocation
 from node.network.tls import client_context, explain
-from node.settings import PeerTls, Secret
 
 Flow = Generator[httpx.Request, httpx.Response, None]
 
@@ -24,7 +24,7 @@ _LONGEST_ASKED_WAIT_SECONDS = 3600.0
 class BearerToken(httpx.Auth):
     """Read for each request, so that it can be replaced while the node runs."""
 
-    def __init__(self, token: Secret) -> None:
+    def __init__(self, token: SecretLocation) -> None:
         self._token = token
 
     def auth_flow(self, request: httpx.Request) -> Flow:

@@ -8,7 +8,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 
 from dicom_io.errors import InputError
-from node.settings import Certificate, ListenerTls, PeerTls
+from node.config.site_file import Certificate, ListenerTls, PeerTls
 
 
 def server_context(own: Certificate) -> ssl.SSLContext:

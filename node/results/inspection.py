@@ -9,14 +9,14 @@ from pydicom import Dataset
 
 from dicom_io.elements import text
 from dicom_io.errors import InputError, reading
-from dicom_io.files import read_dataset
-from dicom_io.fingerprint import Fingerprint, fingerprint
 from dicom_io.header import Patient, iso_date, patient_name, read_patient
 from dicom_io.kinds import Kind, kind_of
-from dicom_io.tags import read_tags
-from node.profiles import Profile, choose_profile
+from dicom_io.reading.files import read_dataset
+from dicom_io.reading.fingerprint import Fingerprint, fingerprint
+from dicom_io.reading.tags import read_tags
+from node.config.profiles import Profile, choose_profile
+from node.config.rules import Tags
 from node.results.record import NoResult
-from node.rules import Tags
 from pipelines.findings import Skip, Status
 
 

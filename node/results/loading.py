@@ -9,14 +9,14 @@ from pydicom import Dataset
 
 from dicom_io.elements import text
 from dicom_io.errors import InputError, reading
-from dicom_io.files import read_dataset
 from dicom_io.header import Header, read_header
-from dicom_io.illumination import named_light
 from dicom_io.kinds import Kind
-from dicom_io.photos import read_photo
+from dicom_io.reading.files import read_dataset
+from dicom_io.reading.illumination import named_light
+from dicom_io.reading.photos import read_photo
+from dicom_io.reading.volumes import Disorder, Stack, read_stack, sorted_instances
 from dicom_io.tooth_point import marked_tooth
-from dicom_io.volumes import Disorder, Stack, read_stack, sorted_instances
-from node.profiles import Profile
+from node.config.profiles import Profile
 from node.results.inspection import route
 from node.results.record import Corrections, NoResult
 from pipelines.images import Context, Image, Light, Photo, Spacing, Volume

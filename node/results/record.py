@@ -9,12 +9,12 @@ from pydicom import Dataset
 from pydicom.uid import Comprehensive3DSRStorage
 
 from dicom_io.header import Header
-from dicom_io.outputs import Edition, Reference, Revision
 from dicom_io.uids import derive_uuid
-from node.profiles import Profile
+from dicom_io.writing.outputs import Edition, Reference, RevisionStamp
+from node.config.profiles import Profile
 from pipelines.findings import Algorithm, Headlined, Measurement, Points, Status
 from pipelines.images import Light, Photo
-from pipelines.plaque.mouth import MouthMean
+from pipelines.plaque.measure.mouth import MouthMean
 from pipelines.registry import PIPELINES
 from pipelines.teeth import Surface, Tooth
 
@@ -57,7 +57,7 @@ class Corrections:
 @dataclass(frozen=True)
 class Record:
     uid: str  # of the result: the same in all its revisions
-    revision: Revision
+    revision: RevisionStamp
     header: Header
     dicom_files: dict[str, str]  # each file's name and SOP Instance UID, in the order to send them
     issued: tuple[Reference, ...]  # the DICOM objects of every revision so far, oldest first

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from dicom_io.errors import InputError
-from dicom_io.outputs import Revision, Signature
-from node.profiles import Profile
+from dicom_io.writing.outputs import RevisionStamp, Signature
+from node.config.profiles import Profile
 from node.results.loading import load_scan
 from node.results.record import PREVIEW, Corrections, NoResult, ScanRecord, Stored
 from node.results.scan import analyse_scan, without_result
@@ -22,7 +22,7 @@ def correct(
     paths: Sequence[Path],
     profile: Profile,
     corrections: Corrections,
-    revision: Revision,
+    revision: RevisionStamp,
     folder: Path,
     previous: Stored[ScanRecord] | None,
     said_light: Light | None = None,

@@ -12,10 +12,10 @@ from xxhash import xxh3_128
 from dicom_io.errors import InputError
 from dicom_io.geometry import Geometry
 from dicom_io.kinds import Kind
-from dicom_io.outputs import Revision
+from dicom_io.reading.volumes import Disorder, Stack
 from dicom_io.uids import derive_uuid
-from dicom_io.volumes import Disorder, Stack
-from node.profiles import Profile
+from dicom_io.writing.outputs import RevisionStamp
+from node.config.profiles import Profile
 from node.results.loading import Scan, load_scan
 from node.results.record import Corrections, NoResult, ScanRecord, Stored, per_b_scan
 from node.results.writing import write_scan
@@ -55,7 +55,7 @@ def process_scan(
         previous = replace(previous, record=replace(previous.record, profile=profile))
     if isinstance(scan, NoResult):
         return without_result(scan, folder, previous)
-    revision = previous.record.revision.following() if previous else Revision()
+    revision = previous.record.revision.following() if previous else RevisionStamp()
     outcome = analyse_scan(scan, Corrections(), revision, folder, previous)
     return (
         without_result(outcome.result, folder, previous) if isinstance(outcome.result, NoResult) else outcome
@@ -65,7 +65,7 @@ def process_scan(
 def analyse_scan(
     scan: Scan,
     corrections: Corrections,
-    revision: Revision,
+    revision: RevisionStamp,
     folder: Path,
     previous: Stored[ScanRecord] | None,
 ) -> Outcome:
@@ -106,7 +106,7 @@ def analyse_scan(
 
 
 def without_result(
-    result: NoResult, folder: Path, previous: Stored[ScanRecord] | None, revision: Revision | None = None
+    result: NoResult, folder: Path, previous: Stored[ScanRecord] | None, revision: RevisionStamp | None = None
 ) -> Outcome:
     """Numbers that went out must not stand once the scan is rejected, or can no longer be measured."""
     if previous is None:

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from pydicom import Dataset
 
-from dicom_io.document import Card, draw_pdf, encode_pdf
-from dicom_io.outputs import Edition, Reference, Revision
-from dicom_io.report import Group, encode_report
-from dicom_io.summary import format_value
 from dicom_io.uids import derive_uuid
-from node.fhir.resources import visit_bundle
+from dicom_io.writing.outputs import Edition, Reference, RevisionStamp
+from dicom_io.writing.pdf import Card, draw_pdf, encode_pdf
+from dicom_io.writing.report import Group, encode_report
+from dicom_io.writing.summary import format_value
+from node.results.fhir.resources import visit_bundle
 from node.results.record import (
     BUNDLE,
     PDF,
@@ -27,7 +27,7 @@ from node.results.record import (
 from node.results.sites import Quantity, site_values
 from node.results.writing import rejection_note, save_objects, summary_group
 from pipelines.findings import Measurement, Status
-from pipelines.plaque.mouth import MouthMean, SurfaceScore, mouth_means
+from pipelines.plaque.measure.mouth import MouthMean, SurfaceScore, mouth_means
 from pipelines.registry import PIPELINES
 
 _MAX_CARDS_WITH_ALL_VALUES = 4
@@ -81,10 +81,10 @@ def process_visit(
 
 
 def _standing(
-    scans: Sequence[Stored[ScanRecord]], previous: Revision | None
-) -> tuple[list[Stored[ScanRecord]], Revision]:
+    scans: Sequence[Stored[ScanRecord]], previous: RevisionStamp | None
+) -> tuple[list[Stored[ScanRecord]], RevisionStamp]:
     """Once signed, a report takes only signed results, so that no gate can hold back its correction."""
-    revision = previous.following() if previous else Revision()
+    revision = previous.following() if previous else RevisionStamp()
     standing = [
         scan
         for scan in scans

@@ -16,14 +16,15 @@ from pydicom.uid import KeyObjectSelectionDocumentStorage
 from dicom_io.codes import MOUTH, tooth_code
 from dicom_io.elements import text
 from dicom_io.geometry import Geometry
-from dicom_io.outputs import Edition, Reference, reference_to
-from dicom_io.pictures import encode_key_image, encode_summary
-from dicom_io.rejection import encode_rejection_note
-from dicom_io.report import Group, encode_report
-from dicom_io.segmentation import encode_segmentation
-from dicom_io.summary import draw_summary, format_value, with_heading, with_label_space
 from dicom_io.uids import derive_uid
-from node.fhir.resources import scan_bundle
+from dicom_io.writing.outputs import Edition, Reference, reference_to
+from dicom_io.writing.pictures import encode_key_image, encode_summary
+from dicom_io.writing.rejection import encode_rejection_note
+from dicom_io.writing.report import Group, encode_report
+from dicom_io.writing.segmentation import encode_segmentation
+from dicom_io.writing.summary import draw_summary, format_value, with_heading, with_label_space
+from node.base.csv_files import write_table
+from node.results.fhir.resources import scan_bundle
 from node.results.record import (
     B_SCANS,
     BUNDLE,
@@ -39,7 +40,6 @@ from node.results.record import (
     Stored,
     per_b_scan,
 )
-from node.tables import write_table
 from pipelines.findings import Findings, Measurement
 from pipelines.registry import PIPELINES
 

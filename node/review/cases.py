@@ -6,17 +6,17 @@ from pathlib import Path
 from sqlalchemy.orm import Session
 
 from dicom_io.errors import InputError
-from dicom_io.outputs import Revision, Signature
-from dicom_io.tags import is_colour_photo
-from node.profiles import DEFAULT_PROFILE, Profile, choose_profile
-from node.records import restored
-from node.records.revisions import latest_scan
-from node.records.tables import InputState, Result, ResultKind, ResultState, Review
+from dicom_io.reading.tags import is_colour_photo
+from dicom_io.writing.outputs import RevisionStamp, Signature
+from node.config.profiles import DEFAULT_PROFILE, Profile, choose_profile
+from node.config.site_file import Config
 from node.results.record import Corrections, ScanRecord, Stored
 from node.review.editors import Original
-from node.review.errors import NotFoundError, StaleError
 from node.review.values import values_digest
-from node.settings import Site
+from node.store import restored
+from node.store.errors import NotFoundError, StaleError
+from node.store.revisions import latest_scan
+from node.store.tables import InputState, Result, ResultKind, ResultState, Review
 from pipelines.findings import UNSURE_LIGHT, Status
 from pipelines.images import Photo
 from pipelines.registry import PIPELINES, Pipeline, pipeline_for
@@ -67,11 +67,11 @@ class Case:
     def corrections(self) -> Corrections:
         return self.latest.record.corrections if self.latest else Corrections()
 
-    def next_revision(self, signature: Signature | None) -> Revision:
+    def next_revision(self, signature: Signature | None) -> RevisionStamp:
         signatures = (signature,) if signature else ()
         if self.latest:
             return self.latest.record.revision.following(signatures=signatures)
-        return Revision(self.first_number, signatures)
+        return RevisionStamp(self.first_number, signatures)
 
     @property
     def files(self) -> dict[int, Path]:
@@ -101,14 +101,14 @@ def find_result(session: Session, result_id: int) -> Result:
     return result
 
 
-def read_case(session: Session, result: Result, site: Site) -> Case:
+def read_case(session: Session, result: Result, config: Config) -> Case:
     is_whole = not any(each.removed_at for each in result.inputs)
-    latest, first = latest_scan(result, site.data_dir), result.inputs[0] if result.inputs else None
+    latest, first = latest_scan(result, config.data_dir), result.inputs[0] if result.inputs else None
     if latest:
         profile, is_photo = latest.record.profile, PIPELINES[latest.record.pipeline].takes is Photo
     elif first and result.status == Status.SKIPPED:
         profile = choose_profile(
-            site.profiles, sender=first.sender, manufacturer=first.manufacturer, model=first.model
+            config.profiles, sender=first.sender, manufacturer=first.manufacturer, model=first.model
         )
         is_photo = is_colour_photo(first.tags or {})
     else:
@@ -116,7 +116,7 @@ def read_case(session: Session, result: Result, site: Site) -> Case:
     return Case(
         result.id,
         latest,
-        {each.id: site.data_dir / each.path for each in result.inputs} if is_whole else {},
+        {each.id: config.data_dir / each.path for each in result.inputs} if is_whole else {},
         _is_refiled(result),
         profile,
         is_photo,

@@ -13,20 +13,20 @@ from pydantic import ValidationError
 from sqlalchemy.orm import Session
 
 from dicom_io.errors import InputError
-from dicom_io.outputs import Signature
+from dicom_io.writing.outputs import Signature
 from node.access.logins import Visitor
-from node.records import audit
-from node.records.intake import redo
-from node.records.revisions import add_revision
-from node.records.tables import Result, Review
+from node.base.child_process import ChildProcess, LazyChildProcess
 from node.results import revising, scan
 from node.results.record import Corrections, ScanRecord
 from node.review import editors
 from node.review.cases import DELETED, Case, check_unchanged, find_result, read_case
-from node.review.errors import StaleError
 from node.review.values import values_digest
-from node.service.parts import Parts
-from node.worker import LazyWorker, Worker
+from node.store import audit
+from node.store.errors import StaleError
+from node.store.intake import redo
+from node.store.revisions import committing_revision
+from node.store.store import Store
+from node.store.tables import Result, Review
 from pipelines.editing import EditError
 from pipelines.images import Light
 
@@ -39,9 +39,9 @@ _SAID_WHITE = "A clinician said that this is a white-light photo, in which plaqu
 
 
 class Desk:
-    def __init__(self, parts: Parts) -> None:
-        self.parts = parts
-        self._worker = LazyWorker(lambda: Worker(scan.warm_up))
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._worker = LazyChildProcess(lambda: ChildProcess(scan.warm_up))
 
     def wake(self) -> None:
         """When someone comes to review, so that the worker is warm by their first edit."""
@@ -55,11 +55,11 @@ class Desk:
 
     def case(self, result_id: int, revision: int | None = None) -> Case:
         """With a `revision`, only if that is still the latest."""
-        with self.parts.database.reading() as session:
+        with self.store.database.reading() as session:
             result = find_result(session, result_id)
             if revision is not None:
                 check_unchanged(result, revision)
-            return read_case(session, result, self.parts.site)
+            return read_case(session, result, self.store.config)
 
     def preview(self, case: Case, corrections: Corrections) -> editors.Preview:
         return self.run(editors.preview, case.original, checked(case, corrections))
@@ -153,39 +153,30 @@ class Desk:
         self, who: Visitor, case: Case, action: str, make: Make | None = None
     ) -> Iterator[tuple[Session, Result]]:
         """A transaction that adds what `make` writes, unless the result has changed meanwhile."""
-        storage, site = self.parts.storage, self.parts.site
-        folder = storage.new_revision_folder(case.result_id, case.revision + 1)
-        try:
-            record = make(storage.root / folder) if make else None
+        with committing_revision(
+            self.store,
+            case.result_id,
+            case.revision + 1,
+            make or (lambda _folder: None),
+            lambda result: check_unchanged(result, case.revision),
+            who.name,
+        ) as (session, result, record):
             if record:
-                storage.sync_folder(folder)
-        except BaseException:
-            storage.discard_folder(folder)
-            raise
-        try:
-            with self.parts.database.writing() as session:
-                result = find_result(session, case.result_id)
-                check_unchanged(result, case.revision)
-                if record:
-                    add_revision(session, result, record, folder, site.destinations, who.name)
-                    result.visit.quiet_since = time.time()  # so that a run of reviews makes one visit report
-                audit.add(
-                    session, who.name, action, f"result {result.id}", str(record.revision) if record else ""
-                )
-                yield session, result
-        except StaleError:  # after any other error the commit may have happened, and the folder must stay
-            storage.discard_folder(folder)
-            raise
-        self.parts.changed.set()
+                result.visit.quiet_since = time.time()  # so that a run of reviews makes one visit report
+            audit.add(
+                session, who.name, action, f"result {result.id}", str(record.revision) if record else ""
+            )
+            yield session, result
+        self.store.changed.set()
 
     def _revise(self, who: Visitor, case: Case, action: str, make: Make) -> None:
         with self.changing(who, case, action, make):
             pass
 
     def _signature(self, who: Visitor) -> Signature:
-        site = self.parts.site
+        config = self.store.config
         now = datetime.now().astimezone().replace(microsecond=0)
-        return Signature(who.full_name, site.organization or site.dicom.ae_title, now)
+        return Signature(who.full_name, config.organization or config.dicom.ae_title, now)
 
 
 def _with_plain_errors(call: Callable[[], T]) -> T:

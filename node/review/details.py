@@ -6,17 +6,17 @@ from pathlib import Path
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from dicom_io.outputs import Signature, describe
-from node.records.outbox import is_released
-from node.records.revisions import latest_visit
-from node.records.tables import Delivery, DeliveryState, Result, ResultKind, ResultState, Visit
+from dicom_io.writing.outputs import Signature, describe
+from node.config.site_file import Config
 from node.results.record import PREVIEW, Corrections, ScanRecord
 from node.results.visit import describe_mean
 from node.review.cases import read_case
-from node.review.errors import NotFoundError
 from node.review.values import Value, values_digest, values_of
 from node.review.worklist import Person, Row, person_of, row_of
-from node.settings import Site
+from node.store.errors import NotFoundError
+from node.store.outbox import is_released
+from node.store.revisions import latest_visit
+from node.store.tables import Delivery, DeliveryState, Result, ResultKind, ResultState, Visit
 from pipelines.teeth import Surface, Tooth
 
 
@@ -40,7 +40,7 @@ class Analysis:
 
 
 @dataclass(frozen=True)
-class Scan:
+class ScanDetails:
     row: Row
     revision: int
     input_id: int | None
@@ -61,25 +61,25 @@ class Step:
 @dataclass(frozen=True)
 class VisitDetails:
     patient: Person
-    scans: list[Scan]
+    scans: list[ScanDetails]
     means: list[str]
     has_report: bool  # that is up to date
     takes_only_signed: bool  # as a report does once it has been signed
 
 
-def read_scan(session: Session, result: Result, site: Site) -> Scan:
-    case = read_case(session, result, site)
+def read_scan(session: Session, result: Result, config: Config) -> ScanDetails:
+    case = read_case(session, result, config)
     analysis = _analysis(case.latest.record, case.latest.folder) if case.latest else None
     first = result.inputs[0].id if result.inputs else None
-    return Scan(
+    return ScanDetails(
         row_of(result), case.revision, first, bool(case.paths), case.is_refiled, case.may_be_graded, analysis
     )
 
 
-def read_history(session: Session, result: Result, site: Site) -> list[Step]:
+def read_history(session: Session, result: Result, config: Config) -> list[Step]:
     """Newest first."""
     return [
-        Step(each.number, each.created_at, each.author, _deliveries(session, each.id, site))
+        Step(each.number, each.created_at, each.author, _deliveries(session, each.id, config))
         for each in reversed(result.revisions)
     ]
 
@@ -98,15 +98,15 @@ def current_report(session: Session, visit_id: int) -> Result | None:
     )
 
 
-def read_visit(session: Session, visit_id: int, site: Site) -> VisitDetails:
+def read_visit(session: Session, visit_id: int, config: Config) -> VisitDetails:
     patient = person_of(find_visit(session, visit_id))
     scans = (
         select(Result).where(Result.visit_id == visit_id, Result.kind == ResultKind.SCAN).order_by(Result.id)
     )
-    report = (result := current_report(session, visit_id)) and latest_visit(result, site.data_dir)
+    report = (result := current_report(session, visit_id)) and latest_visit(result, config.data_dir)
     return VisitDetails(
         patient,
-        [read_scan(session, each, site) for each in session.scalars(scans)],
+        [read_scan(session, each, config) for each in session.scalars(scans)],
         [describe_mean(each) for each in report.record.mouth_means] if report else [],
         has_report=report is not None,
         takes_only_signed=bool(report and report.record.revision.following().follows_signed),
@@ -134,9 +134,9 @@ def _analysis(record: ScanRecord, folder: Path) -> Analysis:
     )
 
 
-def _deliveries(session: Session, revision_id: int, site: Site) -> dict[str, str]:
+def _deliveries(session: Session, revision_id: int, config: Config) -> dict[str, str]:
     states = {}
-    for destination in site.destinations:
+    for destination in config.destinations:
         own = (Delivery.revision_id == revision_id, Delivery.destination == destination.name)
         for delivery, may_go in session.execute(select(Delivery, is_released(destination)).where(*own)):
             states[destination.name] = _in_words(delivery, may_go=may_go)

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from PIL import Image
 
-from dicom_io.files import read_dataset
-from dicom_io.photos import read_photo
-from node.profiles import Profile
+from dicom_io.reading.files import read_dataset
+from dicom_io.reading.photos import read_photo
+from node.config.profiles import Profile
 from node.results.loading import load_scan
 from node.results.record import Corrections, NoResult
 from node.review.forms import check_numbering
@@ -23,7 +23,7 @@ from pipelines.registry import PIPELINES
 from pipelines.teeth import Surface, Tooth
 
 if TYPE_CHECKING:  # it loads torch
-    from pipelines.plaque.editor import PlaqueEditor
+    from pipelines.plaque.editing.editor import PlaqueEditor
 
 _OPEN_SCANS = 4
 
@@ -86,7 +86,7 @@ def unlikeness(corrected: Original, other: Original) -> str | None:
 
 
 def _photo_editor(original: Original, corrections: Corrections) -> "PlaqueEditor":
-    from pipelines.plaque.editor import PlaqueEditor
+    from pipelines.plaque.editing.editor import PlaqueEditor
 
     editor = _editor(original, corrections.tooth, corrections.surface)
     if not isinstance(editor, PlaqueEditor):

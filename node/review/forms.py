@@ -14,7 +14,7 @@ from pydantic import (
 
 from dicom_io.elements import plain_words
 from dicom_io.errors import InputError
-from dicom_io.wrapping import Subject
+from dicom_io.instances.wrapping import Subject
 from pipelines.teeth import Numbering, Tooth, parse_tooth
 
 

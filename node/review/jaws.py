@@ -3,11 +3,16 @@
 from collections.abc import Iterable
 from statistics import fmean
 
-from node.review.details import Scan
+from node.review.details import ScanDetails
 
 
-def by_jaw(scans: Iterable[Scan]) -> list[tuple[str, list[Scan]]]:
-    groups: dict[str, list[Scan]] = {"Upper jaw": [], "Lower jaw": [], "Both jaws": [], "No tooth named": []}
+def by_jaw(scans: Iterable[ScanDetails]) -> list[tuple[str, list[ScanDetails]]]:
+    groups: dict[str, list[ScanDetails]] = {
+        "Upper jaw": [],
+        "Lower jaw": [],
+        "Both jaws": [],
+        "No tooth named": [],
+    }
     for scan in sorted(scans, key=_place):
         jaws = {each.is_upper for each in scan.analysis.teeth} if scan.analysis else set()
         title = (
@@ -23,7 +28,7 @@ def by_jaw(scans: Iterable[Scan]) -> list[tuple[str, list[Scan]]]:
     return [(title, members) for title, members in groups.items() if members]
 
 
-def _place(scan: Scan) -> float:
+def _place(scan: ScanDetails) -> float:
     return (
         fmean(each.from_midline for each in scan.analysis.teeth)
         if scan.analysis and scan.analysis.teeth

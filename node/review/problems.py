@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from node.records.outbox import IS_UNSENT, retry_failed
-from node.records.pauses import end_pause
-from node.records.tables import Delivery, DeliveryState, Input, InputState, Result, ResultKind, ResultState
-from node.review.errors import StaleError
 from node.review.worklist import MOST_COUNTED, Person, person_of
+from node.store.errors import StaleError
+from node.store.outbox import IS_UNSENT, retry_failed
+from node.store.pauses import end_pause
+from node.store.tables import Delivery, DeliveryState, Input, InputState, Result, ResultKind, ResultState
 
 
 @dataclass(frozen=True)

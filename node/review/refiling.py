@@ -10,20 +10,20 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from dicom_io.errors import InputError, reading
-from dicom_io.files import read_dataset, read_study_uid
 from dicom_io.header import Patient
-from dicom_io.refiling import read_subject, refile
-from dicom_io.wrapping import Subject
+from dicom_io.instances.refiling import read_subject, refile
+from dicom_io.instances.wrapping import Subject
+from dicom_io.reading.files import read_dataset, read_study_uid
 from node.access.logins import Visitor
-from node.records import audit
-from node.records.arrivals import record_arrival
-from node.records.intake import under_another_patient
-from node.records.outbox import cancel_unsent
-from node.records.revisions import WITHDRAWN
-from node.records.tables import Delivery, Input, InputState, Result, ResultKind, Review, Visit
 from node.review.cases import Case
 from node.review.desk import Desk
-from node.review.errors import NotFoundError, StaleError
+from node.store import audit
+from node.store.arrivals import record_arrival
+from node.store.errors import NotFoundError, StaleError
+from node.store.intake import under_another_patient
+from node.store.outbox import cancel_unsent
+from node.store.revisions import WITHDRAWN
+from node.store.tables import Delivery, Input, InputState, Result, ResultKind, Review, Visit
 
 _WRONG_PATIENT = "The scan was filed under the wrong patient."
 
@@ -37,7 +37,7 @@ class _Copy:
 
 def refile_results(desk: Desk, who: Visitor, cases: Sequence[Case], subject: Subject) -> None:
     """Each is withdrawn in the transaction that records its copy, so it never has two patients, or none."""
-    with desk.parts.database.reading() as session:
+    with desk.store.database.reading() as session:
         visits = (session.get_one(Result, case.result_id).visit for case in cases)
         # Under the same id it is the birth date itself that is being mended, perhaps in several visits.
         if any((visit.issuer, visit.patient_id) != (subject.issuer, subject.id) for visit in visits):
@@ -53,9 +53,9 @@ def refile_results(desk: Desk, who: Visitor, cases: Sequence[Case], subject: Sub
 
 
 def refile_held(desk: Desk, who: Visitor, input_id: int, subject: Subject) -> None:
-    with desk.parts.database.reading() as session:
+    with desk.store.database.reading() as session:
         held, patient = _held(session, input_id), Patient(subject.issuer, subject.id)
-        path = desk.parts.storage.root / held.path
+        path = desk.store.files.root / held.path
         check_patient(session, subject)
         if other := under_another_patient(session, held.pixels_digest, patient):
             raise InputError(
@@ -64,10 +64,10 @@ def refile_held(desk: Desk, who: Visitor, input_id: int, subject: Subject) -> No
         owners = select(Visit.issuer, Visit.patient_id).where(Visit.study_uid == read_study_uid(path))
         is_in_wrong_study = any(Patient(*each) != patient for each in session.execute(owners))
     copy = _copy(desk, input_id, path, subject, is_in_wrong_study=is_in_wrong_study)
-    with desk.parts.database.writing() as session:
+    with desk.store.database.writing() as session:
         _held(session, input_id)
         _put_in_place(session, who, [copy])
-    desk.parts.changed.set()
+    desk.store.changed.set()
 
 
 def discard_held(session: Session, who: Visitor, input_id: int) -> None:
@@ -107,13 +107,13 @@ def _copy(
     must_differ: bool = False,
     is_in_wrong_study: bool = False,
 ) -> _Copy:
-    storage, nonce = desk.parts.storage, uuid.uuid4().hex
-    target = storage.incoming / nonce
+    files, nonce = desk.store.files, uuid.uuid4().hex
+    target = files.incoming / nonce
     try:
         sop_uid, differs = desk.run(refile, path, target, subject, nonce, is_in_wrong_study)
         if must_differ and not differs:
             raise InputError("It is filed under this patient already.")
-        return _Copy(input_id, storage.keep_original(target), sop_uid)
+        return _Copy(input_id, files.keep_original(target), sop_uid)
     finally:
         target.unlink(missing_ok=True)
 

@@ -7,12 +7,12 @@ from sqlalchemy import select
 from dicom_io.elements import text
 from dicom_io.errors import InputError
 from node.access.logins import Visitor
-from node.records.tables import Result, ResultState, Review
 from node.results.record import Corrections, ScanRecord
 from node.review import editors
 from node.review.cases import Case, find_result, read_case
 from node.review.desk import Desk, checked
 from node.review.values import Value, values_of
+from node.store.tables import Result, ResultState, Review
 from pipelines.findings import Status
 
 _MOST_SHIFT_RATIO = 2
@@ -51,7 +51,7 @@ def apply_threshold(desk: Desk, who: Visitor, case: Case, threshold: float | Non
 
 
 def _others(desk: Desk, case: Case) -> list[Case]:
-    with desk.parts.database.reading() as session:
+    with desk.store.database.reading() as session:
         siblings = select(Result).where(
             Result.visit_id == find_result(session, case.result_id).visit_id,
             Result.id != case.result_id,
@@ -59,7 +59,7 @@ def _others(desk: Desk, case: Case) -> list[Case]:
             Result.review.in_((Review.UNSIGNED, Review.SIGNED)),
         )
         cases = [
-            read_case(session, each, desk.parts.site)
+            read_case(session, each, desk.store.config)
             for each in session.scalars(siblings.order_by(Result.id))
         ]
     return [each for each in cases if _series(each.standing.record) == _series(case.standing.record)]

@@ -11,54 +11,54 @@ from sqlalchemy import select
 
 from dicom_io.elements import text
 from dicom_io.errors import InputError, reading
-from dicom_io.files import read_dataset
-from dicom_io.fingerprint import fingerprint
 from dicom_io.header import read_patient
-from dicom_io.rasters import read_raster
-from dicom_io.refiling import refile
-from dicom_io.wrapping import Subject, wrap
+from dicom_io.instances.refiling import refile
+from dicom_io.instances.wrapping import Subject, wrap
+from dicom_io.reading.files import read_dataset
+from dicom_io.reading.fingerprint import fingerprint
+from dicom_io.reading.rasters import read_raster
 from node.access.logins import Visitor
-from node.records.arrivals import record_arrival
-from node.records.database import Database
-from node.records.intake import same_pixels
-from node.records.tables import Input
+from node.config.site_file import Config
 from node.review.desk import Desk
 from node.review.refiling import check_patient, patient_in
-from node.settings import Site
+from node.store.arrivals import record_arrival
+from node.store.database import Database
+from node.store.intake import same_pixels
+from node.store.tables import Input
 from pipelines.images import Photo
 
 UPLOAD_SENDER = "UPLOAD"
 
 
-def devices(site: Site) -> dict[str, str]:
+def devices(config: Config) -> dict[str, str]:
     """The senders that a profile goes by, with its name. A file has no sender, so a person must say which."""
-    return {each.sender.strip(): each.name for each in reversed(site.profiles) if each.sender}
+    return {each.sender.strip(): each.name for each in reversed(config.profiles) if each.sender}
 
 
 def upload(
     desk: Desk, who: Visitor, file: BinaryIO, subject: Subject | None, sender: str | None, number: int
 ) -> int:
     """Gives the input's id."""
-    parts = desk.parts
-    if (known := devices(parts.site)) and sender not in (*known, UPLOAD_SENDER):
+    store = desk.store
+    if (known := devices(store.config)) and sender not in (*known, UPLOAD_SENDER):
         raise InputError(f"Say which device took it: one of {', '.join(sorted({*known, UPLOAD_SENDER}))}.")
     if subject:
-        with parts.database.reading() as session:
+        with store.database.reading() as session:
             check_patient(session, subject)
-    path = parts.storage.incoming / uuid.uuid4().hex
+    path = store.files.incoming / uuid.uuid4().hex
     try:
         with path.open("wb") as copy:
             shutil.copyfileobj(file, copy)
         sop_uid, digest = desk.run(_make_dicom, path, subject, number)
-        if _was_here_before(parts.database, sop_uid, digest):  # it would be dropped as a resend
+        if _was_here_before(store.database, sop_uid, digest):  # it would be dropped as a resend
             sop_uid, _ = desk.run(refile, path, path, desk.run(patient_in, path), path.name)
-        kept = parts.storage.keep_original(path)
+        kept = store.files.keep_original(path)
     finally:
         path.unlink(missing_ok=True)
-    with parts.database.writing() as session:
+    with store.database.writing() as session:
         title = sender if sender in known else UPLOAD_SENDER
         received = record_arrival(session, kept, sop_uid, title, time.time(), user=who.name)
-    parts.changed.set()
+    store.changed.set()
     return received.id
 
 

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dicom_io.summary import format_value
+from dicom_io.writing.summary import format_value
 from pipelines.findings import Measurement
 
 

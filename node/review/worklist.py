@@ -8,9 +8,9 @@ from typing import Literal
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session, contains_eager
 
-from node.records.intake import searchable
-from node.records.tables import Input, Result, ResultKind, ResultState, Review, Visit
 from node.review.cases import is_unsure
+from node.store.intake import searchable
+from node.store.tables import Input, Result, ResultKind, ResultState, Review, Visit
 from pipelines.findings import UNSURE_LIGHT, Status
 from pipelines.registry import PIPELINES
 

@@ -8,7 +8,7 @@ from enum import StrEnum
 from node.trends.methods import Method
 
 
-class Verdict(StrEnum):
+class Significance(StrEnum):
     CHANGE = "change"
     WITHIN_REPEATABILITY = "within_repeatability"
     WITHIN_UNCERTAINTY = "within_uncertainty"  # a faint landmark repeats worse than the pooled figure says
@@ -22,7 +22,7 @@ class Comparison:
     with_result_id: int
     since: str
     difference: float | None  # None between methods, where it would mislead
-    verdict: Verdict
+    verdict: Significance
     is_signed: bool  # both values are
 
 
@@ -94,21 +94,21 @@ def _compare(before: Point, after: Point) -> Comparison:
     assert after.value is not None
     difference = round(after.value - before.value, 2)  # or 3.2 − 3.0 would exceed 0.2
     if before.method != after.method:
-        verdict = Verdict.OTHER_METHOD
+        verdict = Significance.OTHER_METHOD
     elif after.repeatability is None:
-        verdict = Verdict.UNKNOWN
+        verdict = Significance.UNKNOWN
     elif before.is_off_centre or after.is_off_centre:
-        verdict = Verdict.OFF_CENTRE
+        verdict = Significance.OFF_CENTRE
     elif abs(difference) <= after.repeatability:
-        verdict = Verdict.WITHIN_REPEATABILITY
+        verdict = Significance.WITHIN_REPEATABILITY
     elif abs(difference) <= max(before.uncertainty or 0, after.uncertainty or 0):
-        verdict = Verdict.WITHIN_UNCERTAINTY
+        verdict = Significance.WITHIN_UNCERTAINTY
     else:
-        verdict = Verdict.CHANGE
+        verdict = Significance.CHANGE
     return Comparison(
         before.result_id,
         before.acquired[:10],
-        None if verdict is Verdict.OTHER_METHOD else difference,
+        None if verdict is Significance.OTHER_METHOD else difference,
         verdict,
         before.is_signed and after.is_signed,
     )

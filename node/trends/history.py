@@ -8,15 +8,15 @@ from pathlib import Path
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from dicom_io.summary import format_value
-from node.profiles import Profile, choose_profile
-from node.records.revisions import WITHDRAWN, latest_scan
-from node.records.tables import Result, ResultKind, ResultState, Review, Visit
+from dicom_io.writing.summary import format_value
+from node.config.profiles import Profile, choose_profile
 from node.results.record import PREVIEW, ScanRecord, Stored
 from node.results.sites import Quantity, SiteValue, site_values
 from node.review.details import find_visit
 from node.review.worklist import Person, person_of
-from node.trends.changes import Point, Verdict, compared, in_order
+from node.store.revisions import WITHDRAWN, latest_scan
+from node.store.tables import Result, ResultKind, ResultState, Review, Visit
+from node.trends.changes import Point, Significance, compared, in_order
 from node.trends.methods import method_of
 from pipelines.findings import Measure
 from pipelines.teeth import Surface, Tooth
@@ -72,7 +72,7 @@ def read_history(session: Session, visit_id: int, profiles: Sequence[Profile], d
             elif value is values[0]:
                 unplaced.append(point)
     visits = sorted({result.visit for result, _ in scans}, key=lambda each: (each.taken_on, each.id))
-    sites = [ToothSite(*site, list(_series(values))) for site, values in placed.items()]
+    sites = [ToothSite(*config, list(_series(values))) for config, values in placed.items()]
     return History(
         person_of(visit),
         any(scan.record.header.animal for _, scan in scans),
@@ -137,7 +137,9 @@ def _series(values: Sequence[tuple[SiteValue, Point]]) -> Iterator[Series]:
 
 
 def _has_changed(point: Point) -> bool:
-    return any(each and each.verdict is Verdict.CHANGE for each in (point.since_previous, point.since_first))
+    return any(
+        each and each.verdict is Significance.CHANGE for each in (point.since_previous, point.since_first)
+    )
 
 
 def _warnings(visits: Sequence[Visit]) -> Iterator[str]:

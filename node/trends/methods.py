@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from pydicom.datadict import tag_for_keyword
 
-from node.records.tables import Input
 from node.results.record import ScanRecord
+from node.store.tables import Input
 
 _SERIAL_NUMBER = f"{tag_for_keyword('DeviceSerialNumber'):08X}"
 _SCANNER_SETTINGS = {"raw_spectra", "intensity_scale"}

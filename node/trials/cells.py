@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 
-from node.records.tables import Result
+from node.store.tables import Result
 from node.trends.methods import device_of, method_of
 from node.trials.pseudonyms import Pseudonyms
 from node.trials.reading import DatedVisit, Entry

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from dicom_io.errors import InputError
 from node.fitting import photos, scans
-from node.records.intake import searchable
 from node.results.loading import load_scan
 from node.results.record import NoResult, ScanRecord
 from node.review.cases import find_result, read_case
 from node.review.values import values_digest
+from node.store.intake import searchable
 from node.trends.methods import device_of
 from node.trials.exporting import Export
 from node.trials.pseudonyms import Pseudonyms
@@ -68,7 +68,7 @@ def _write(export: Export, entry: Entry, record: ScanRecord, root: Path, pseudon
             "Its corrections only name, merge or split teeth, so there is nothing to learn from."
         )
     with export.database.reading() as session:
-        files = read_case(session, find_result(session, entry.result.id), export.site).files
+        files = read_case(session, find_result(session, entry.result.id), export.config).files
     scan = load_scan(list(files.values()), record.profile, record.corrections, said_light=record.said_light)
     if isinstance(scan, NoResult):
         raise InputError(scan.reason)

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from node.records.tables import Review
 from node.results.sites import Quantity, SiteValue, site_values
+from node.store.tables import Review
 from node.trials.cells import METHOD_COLUMNS, VISIT_COLUMNS, Cells, Naming
 from node.trials.reading import DatedVisit, Entry
-from pipelines.plaque.mouth import SurfaceScore, mouth_means
+from pipelines.plaque.measure.mouth import SurfaceScore, mouth_means
 
 COLUMNS = (
     *VISIT_COLUMNS,

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from dicom_io.errors import InputError
-from node.records import audit
-from node.records.database import Database
-from node.settings import Site
-from node.tables import encode_table
+from node.base.csv_files import encode_table
+from node.config.site_file import Config
+from node.store import audit
+from node.store.database import Database
 from node.trials import coverage, values
 from node.trials.cells import Naming
 from node.trials.pseudonyms import Pseudonyms
@@ -22,7 +22,7 @@ class Table(StrEnum):
 
 @dataclass(frozen=True)
 class Export:
-    site: Site
+    config: Config
     database: Database
     actor: str
     days: Days
@@ -31,7 +31,7 @@ class Export:
         """It is refused, or audited, before the first byte is asked for."""
         self.begin(f"{table} {'with pseudonyms' if with_pseudonyms else 'with names'}")
         naming = Naming(Pseudonyms(self.database) if with_pseudonyms else None)
-        visits, teeth = read_visits(self.database, self.days), self.site.mouth.named_teeth()
+        visits, teeth = read_visits(self.database, self.days), self.config.mouth.named_teeth()
         columns: tuple[str, ...]
         if table is Table.VALUES:
             columns, by_visit = values.COLUMNS, (values.value_rows(each, naming) for each in visits)

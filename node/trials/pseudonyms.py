@@ -7,8 +7,8 @@ from base64 import b32encode
 
 from sqlalchemy import select
 
-from node.records.database import Database
-from node.records.tables import Result, Secret, Visit
+from node.store.database import Database
+from node.store.tables import Result, Secret, Visit
 
 _SECRET = "pseudonyms"
 _LETTERS = 12  # 60 bits

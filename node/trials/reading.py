@@ -10,10 +10,10 @@ from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session, selectinload
 
 from dicom_io.errors import InputError
-from node.records.database import Database
-from node.records.revisions import WITHDRAWN, latest_scan
-from node.records.tables import Input, Result, ResultKind, ResultState, Revision, Visit
 from node.results.record import ScanRecord
+from node.store.database import Database
+from node.store.revisions import WITHDRAWN, latest_scan
+from node.store.tables import Input, Result, ResultKind, ResultState, Revision, Visit
 
 _VISITS_A_READ = 25
 

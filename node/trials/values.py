@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from node.records.revisions import WITHDRAWN
-from node.records.tables import InputState, ResultState, Revision
 from node.results.record import ScanRecord
 from node.results.sites import surface_of
+from node.store.revisions import WITHDRAWN
+from node.store.tables import InputState, ResultState, Revision
 from node.trials.cells import METHOD_COLUMNS, VISIT_COLUMNS, Cells, Naming
 from node.trials.reading import DatedVisit, Entry
 from pipelines.findings import Measurement, Status

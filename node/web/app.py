@@ -7,25 +7,25 @@ from fastapi import APIRouter, Depends, FastAPI
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 
-from dicom_io.outputs import VERSION
+from dicom_io.writing.outputs import VERSION
+from node.receive import stow
 from node.review.desk import Desk
-from node.service import monitoring, stow
-from node.service.parts import Parts
-from node.web import patients, trials
-from node.web.api import accounts, filing, results
+from node.store.store import Store
+from node.web import monitoring, patients, trials
+from node.web.api import accounts, inputs, results
 from node.web.errors import handle_errors
 from node.web.gate import Gate
 from node.web.pages import administration, login, review
 
 
 @contextmanager
-def web_app(parts: Parts) -> Iterator[FastAPI]:
+def web_app(store: Store) -> Iterator[FastAPI]:
     app = FastAPI(openapi_url=None)
     # These are for machines, and check their own tokens.
-    app.include_router(monitoring.router(parts))
-    app.include_router(stow.router(parts))
-    with closing(Desk(parts)) as desk:
-        app.mount("/", Gate(for_people(desk), parts))
+    app.include_router(monitoring.router(store))
+    app.include_router(stow.router(store))
+    with closing(Desk(store)) as desk:
+        app.mount("/", Gate(for_people(desk), store))
         yield app
 
 
@@ -38,7 +38,7 @@ def for_people(desk: Desk) -> FastAPI:
     handle_errors(app)
     described = Depends(HTTPBearer(auto_error=False))  # for the description only: the gate checks the token
     api = APIRouter(prefix="/api", dependencies=[described])
-    for router in (results.router, filing.router, accounts.router, patients.api, trials.api):
+    for router in (results.router, inputs.router, accounts.router, patients.api, trials.api):
         api.include_router(router)
     app.include_router(api)
     for router in (login.router, review.router, administration.router, patients.pages, trials.pages):

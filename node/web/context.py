@@ -8,10 +8,10 @@ from fastapi import Depends, HTTPException, Path, Request
 from pydantic import Field
 
 from node.access.logins import Visitor
-from node.records import audit
-from node.records.tables import Role
 from node.review.cases import Case
 from node.review.desk import Desk
+from node.store import audit
+from node.store.tables import Role
 
 _SAME_VIEW_SECONDS = 300
 _LARGEST_ID = 2**31 - 1
@@ -50,11 +50,11 @@ def check_may_undo(who: Visitor, cases: Iterable[Case]) -> None:
 
 def note_view(desk: Desk, who: Visitor, subject: str) -> None:
     """A page and its pictures are one view."""
-    with desk.parts.database.reading() as session:
+    with desk.store.database.reading() as session:
         recent = audit.latest_events(session, 20, subject=subject)
     since = time.time() - _SAME_VIEW_SECONDS
     if not any((each.actor, each.action) == (who.name, "viewed") and each.at > since for each in recent):
-        with desk.parts.database.writing() as session:
+        with desk.store.database.writing() as session:
             audit.add(session, who.name, "viewed", subject)
 
 

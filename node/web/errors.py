@@ -10,12 +10,12 @@ from starlette.exceptions import HTTPException
 
 from dicom_io.errors import InputError
 from node.access.logins import LoginError
-from node.review.errors import NotFoundError, StaleError
+from node.base.child_process import StoppingError
+from node.store.errors import NotFoundError, StaleError
 from node.web.rendering import render
-from node.worker import WorkerStoppedError
 
 _STATUSES = {InputError: 422, NotFoundError: 404, StaleError: 409, LoginError: 403}
-_MACHINE_FAULTS = (OSError, MemoryError, SQLAlchemyError, WorkerStoppedError)
+_MACHINE_FAULTS = (OSError, MemoryError, SQLAlchemyError, StoppingError)
 
 _log = logging.getLogger(__name__)
 

@@ -10,11 +10,11 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from dicom_io.files import MAX_DECODED_BYTES
+from dicom_io.reading.files import MAX_DECODED_BYTES
 from node.access.logins import Visitor, recognise
 from node.access.users import digest
-from node.records.tables import Role
-from node.service.parts import Parts
+from node.store.store import Store
+from node.store.tables import Role
 
 LOGIN_COOKIE, CSRF_HEADER = "gumline-login", "X-CSRF-Token"
 UPLOAD_PATH = "/api/uploads"
@@ -40,8 +40,8 @@ def are_equal(given: str, expected: str) -> bool:
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, parts: Parts) -> None:
-        self._app, self._parts = app, parts
+    def __init__(self, app: ASGIApp, store: Store) -> None:
+        self._app, self._store = app, store
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":  # there are no WebSockets, and a mounted application gets no lifespan
@@ -71,8 +71,8 @@ class Gate:
         is_token = scheme.lower() == "bearer"
         if not (secret := token.strip() if is_token else request.cookies.get(LOGIN_COOKIE)):
             return None
-        idle_seconds = 60 * self._parts.site.web.idle_minutes
-        return recognise(self._parts.database, secret, is_token=is_token, idle_seconds=idle_seconds)
+        idle_seconds = 60 * self._store.config.web.idle_minutes
+        return recognise(self._store.database, secret, is_token=is_token, idle_seconds=idle_seconds)
 
 
 def _refusal(request: Request, visitor: Visitor | None) -> Response | None:

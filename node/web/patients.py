@@ -14,8 +14,8 @@ api, pages = APIRouter(tags=["patients"]), APIRouter()
 @api.get("/visits/{visit_id}/history")
 def read_history(desk: TheDesk, who: Anyone, visit_id: Id) -> history.History:
     """The values of all the patient's visits, site by site, and which differences are changes."""
-    with desk.parts.database.reading() as session:
-        found = history.read_history(session, visit_id, desk.parts.site.profiles, desk.parts.storage.root)
+    with desk.store.database.reading() as session:
+        found = history.read_history(session, visit_id, desk.store.config.profiles, desk.store.files.root)
     for shown in sorted({visit_id, *(each.visit_id for each in found.visits)}):
         note_view(desk, who, f"visit {shown}")
     return found

@@ -8,7 +8,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from pydantic_core import to_jsonable_python
 
-from dicom_io.outputs import NOT_A_DEVICE
+from dicom_io.writing.outputs import NOT_A_DEVICE
 from node.review.jaws import by_jaw
 from node.web.gate import csrf_token
 

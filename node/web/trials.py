@@ -28,7 +28,7 @@ class Choices(Form):
 @api.get("/export/{table}", response_class=StreamingResponse)
 def read_table(desk: TheDesk, who: Staff, table: Table, choices: Annotated[Choices, Query()]) -> Response:
     """CSV, as `gumline export` writes it. docs/trials.md describes the columns."""
-    export = Export(desk.parts.site, desk.parts.database, who.name, Days(choices.since, choices.until))
+    export = Export(desk.store.config, desk.store.database, who.name, Days(choices.since, choices.until))
     return StreamingResponse(
         export.table(table, with_pseudonyms=choices.pseudonyms),
         media_type="text/csv",

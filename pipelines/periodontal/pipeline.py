@@ -7,19 +7,19 @@ import numpy as np
 from pipelines.editing import EditError, Editor
 from pipelines.findings import Algorithm, Findings, Skip
 from pipelines.images import Context, Spacing, Volume
-from pipelines.periodontal.calibration import Calibration
-from pipelines.periodontal.correction import correct_settings, correct_survey
-from pipelines.periodontal.editor import ScanEditor
+from pipelines.periodontal.editing.correction import correct_settings, correct_survey
+from pipelines.periodontal.editing.editor import ScanEditor
 from pipelines.periodontal.edits import NO_EDITS, Edits
-from pipelines.periodontal.model import load_model
-from pipelines.periodontal.network import Networks
+from pipelines.periodontal.measure.refusals import Refusal, refuse_geometry, refuse_scene
+from pipelines.periodontal.measure.survey import Survey, prepare_frames, prepare_region, survey_region
 from pipelines.periodontal.pictures.overview import blank_panel, frame_panel
-from pipelines.periodontal.refusals import Refusal, refuse_geometry, refuse_scene
-from pipelines.periodontal.region import find_region
+from pipelines.periodontal.prepare.calibration import Calibration
+from pipelines.periodontal.prepare.region import find_region
 from pipelines.periodontal.report import report, report_nothing
-from pipelines.periodontal.segmentation import segment
+from pipelines.periodontal.segment.model import load_model
+from pipelines.periodontal.segment.network import Networks
+from pipelines.periodontal.segment.segmentation import segment
 from pipelines.periodontal.settings import Settings
-from pipelines.periodontal.survey import Survey, prepare_frames, prepare_region, survey_region
 
 ALGORITHM = Algorithm("Gumline periodontal", "1")
 USUAL_FIELD_MM, USUAL_DEPTH_MM = 8.0, 6.0

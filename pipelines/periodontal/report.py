@@ -8,20 +8,20 @@ from typing import Any
 import numpy as np
 
 from pipelines.findings import Algorithm, Findings, Measurement, Panel
-from pipelines.periodontal.batches import on_every_core
-from pipelines.periodontal.calibration import Calibration
-from pipelines.periodontal.distances import Distances
-from pipelines.periodontal.labels import seen_labels, to_source
-from pipelines.periodontal.lines import PLAUSIBLE
+from pipelines.periodontal.measure.distances import Distances
+from pipelines.periodontal.measure.labels import seen_labels, to_source
+from pipelines.periodontal.measure.pose import NARROWEST_SWEEP_MM
+from pipelines.periodontal.measure.refusals import refuse_survey
+from pipelines.periodontal.measure.survey import Survey
+from pipelines.periodontal.measure.values import Value, has_blind_stretch, summarise, thirds
 from pipelines.periodontal.measures import DISTANCE, SCAN, WORST
 from pipelines.periodontal.pictures.b_scan import BScanPicture
 from pipelines.periodontal.pictures.overview import profile_panel, projection_panel
 from pipelines.periodontal.pictures.style import LANDMARK_NAMES, SEGMENTS
-from pipelines.periodontal.pose import NARROWEST_SWEEP_MM
-from pipelines.periodontal.refusals import refuse_survey
+from pipelines.periodontal.prepare.batches import on_every_core
+from pipelines.periodontal.prepare.calibration import Calibration
+from pipelines.periodontal.segment.lines import PLAUSIBLE
 from pipelines.periodontal.settings import Settings
-from pipelines.periodontal.survey import Survey
-from pipelines.periodontal.values import Value, has_blind_stretch, summarise, thirds
 from pipelines.periodontal.vocabulary import Bytes, Floats, Landmark
 
 SIMULATION_ONLY = "The shipped model was validated on simulation only, not on patients."

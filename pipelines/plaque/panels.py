@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw
 from pipelines.drawing import font, overlay
 from pipelines.findings import Panel, Segment
 from pipelines.plaque.arrays import Bytes, Label, resize, resize_labels, size_of
-from pipelines.plaque.coverage import Coverage, ToothCoverage
+from pipelines.plaque.measure.coverage import Coverage, ToothCoverage
 
 SEGMENTS = (
     Segment("clean-tooth", "Clean tooth", int(Label.CLEAN_TOOTH), (255, 255, 255)),

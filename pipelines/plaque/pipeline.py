@@ -2,9 +2,9 @@
 
 from pipelines.findings import Findings, Skip
 from pipelines.images import Context, Photo
-from pipelines.plaque.editor import PlaqueEditor
+from pipelines.plaque.editing.editor import PlaqueEditor
 from pipelines.plaque.edits import NO_EDITS, Edits
-from pipelines.plaque.segmentation import Segmentation
+from pipelines.plaque.segment.segmentation import Segmentation
 from pipelines.plaque.settings import Settings
 from pipelines.plaque.simulator import simulate_photo
 from pipelines.plaque.stages import best_outlines, segment_photo

@@ -7,14 +7,14 @@ import numpy as np
 from pipelines.findings import Algorithm, Concept, Findings, Measure, Measurement
 from pipelines.images import Context
 from pipelines.plaque.arrays import Bytes, Doubles, Size, size_of
-from pipelines.plaque.correction import Draft
-from pipelines.plaque.coverage import Coverage, ToothCoverage, measure_coverage
-from pipelines.plaque.dentition import key_at
 from pipelines.plaque.edits import NO_EDITS, Edits
-from pipelines.plaque.grades import grade_of
-from pipelines.plaque.light import is_surely_fluorescence
+from pipelines.plaque.measure.coverage import Coverage, ToothCoverage, measure_coverage
+from pipelines.plaque.measure.dentition import key_at
+from pipelines.plaque.measure.draft import Draft
+from pipelines.plaque.measure.grades import grade_of
 from pipelines.plaque.panels import SEGMENTS, overlay_panel, photo_panel
-from pipelines.plaque.recognition import model_name
+from pipelines.plaque.segment.light import is_surely_fluorescence
+from pipelines.plaque.segment.recognition import model_name
 from pipelines.plaque.settings import Settings
 
 _VERSION = "2"

@@ -6,10 +6,11 @@ import numpy as np
 
 from pipelines.findings import Findings, Skip
 from pipelines.images import Context, Photo
-from pipelines.plaque import light, screening
-from pipelines.plaque.recognition import recognise
+from pipelines.plaque.measure import screening
 from pipelines.plaque.report import report_refusal
-from pipelines.plaque.segmentation import Segmentation, outline_teeth, segment
+from pipelines.plaque.segment import light
+from pipelines.plaque.segment.recognition import recognise
+from pipelines.plaque.segment.segmentation import Segmentation, outline_teeth, segment
 from pipelines.plaque.settings import Settings
 
 

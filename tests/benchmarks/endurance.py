@@ -43,7 +43,7 @@ def time_study(folder, node, ehr, progress, number):
     instances = new_study(ehr, number, STUDY_SIZE)
     paths = [save(each, folder / f"{each.InstanceNumber}.dcm") for each in instances]
     started, reports = time.perf_counter(), ehr.reports
-    assert push_to_node(paths, node.site) == {}
+    assert push_to_node(paths, node.config) == {}
     while ehr.reports == reports:
         assert progress.wait_until(progress.count + 1, 120) or ehr.reports > reports, "The node has stalled."
     return time.perf_counter() - started

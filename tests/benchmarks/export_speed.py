@@ -9,7 +9,7 @@ from pathlib import Path
 
 from sqlalchemy import insert, select
 
-from node.records.tables import Input, Result, Revision, Visit
+from node.store.tables import Input, Result, Revision, Visit
 from tests.support.clinic import open_clinic
 from tests.support.datasets import photo_dataset, scan_dataset
 

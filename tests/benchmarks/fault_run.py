@@ -28,15 +28,15 @@ STEPS_PER_INSTANCE = 14  # about: an answer to the sender, three DICOM objects a
 class Scanner(threading.Thread):
     """It sends as far as it is allowed to, and again whatever was not acknowledged."""
 
-    def __init__(self, paths, site, progress):
+    def __init__(self, paths, config, progress):
         super().__init__(daemon=True)
-        self._paths, self._site, self._progress = paths, site, progress
+        self._paths, self._config, self._progress = paths, config, progress
         self.allowed, self.acknowledged, self.repeats = 0, set(), 0
 
     def run(self):
         while len(self.acknowledged) < len(self._paths):
             due = [path for path in self._paths[: self.allowed] if path not in self.acknowledged][:2]
-            failed = push_to_node(due, self._site) if due else {}
+            failed = push_to_node(due, self._config) if due else {}
             self.repeats += len(failed)
             for path in set(due) - set(failed):
                 self.acknowledged.add(path)
@@ -144,7 +144,7 @@ def fault_run(folder, database, instances, kills, seed):
             stack.enter_context(postgresql(folder / "postgresql")).add_to(site_file)
             commands = [("serve", "--receive-only"), *[("worker",)] * 3]
         node = Node(site_file)
-        node.site.data_dir.mkdir()
+        node.config.data_dir.mkdir()
         stack.callback(lambda: [calm.set(), *map(kill_all, processes)])
         processes |= {node.spawn(*command): command for command in commands}
         paths = [
@@ -152,7 +152,7 @@ def fault_run(folder, database, instances, kills, seed):
             for study in range(instances // STUDY_SIZE)
             for instance in new_study(ehr, study, STUDY_SIZE, with_volume=study % 10 == 1)
         ]
-        (scanner := Scanner(paths, node.site, progress)).start()
+        (scanner := Scanner(paths, node.config, progress)).start()
         for peer in (pacs, ehr):
             threading.Thread(target=have_outages, args=(peer, random.Random(chance.random()), calm)).start()
 

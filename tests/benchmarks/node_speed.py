@@ -16,7 +16,7 @@ from pydicom import dcmread
 from node.demo.ehr import Ehr
 from node.demo.samples import write_photo
 from node.demo.tour import demo_patient, write_site_file
-from node.service.web import serving
+from node.server.http import serving
 from tests.benchmarks.periodontal_speed import yardstick_seconds
 from tests.benchmarks.timing import copies, full_volume, heading, row, seconds
 from tests.interop import peers
@@ -55,7 +55,7 @@ def time_volumes(node, process, pacs, volume, folder):
         for number in range(1, REPEATS + 2):
             (path,) = copies(volume, 1, folder)
             os.sync()
-            receiving.append(seconds(peers.storescu, node.site.dicom.port, path))
+            receiving.append(seconds(peers.storescu, node.config.dicom.port, path))
             to_results.append(
                 receiving[-1] + seconds(wait_for_results, node, client, volume.StudyInstanceUID, number)
             )
@@ -89,7 +89,7 @@ def time_photos(node, process, pacs, photo, folder):
             orthanc.append(seconds(peers.storescu, pacs.dicom_port, *paths, called="PACS"))
             paths = copies(photo, count, folder)
             os.sync()
-            receiving.append(seconds(peers.storescu, node.site.dicom.port, *paths))
+            receiving.append(seconds(peers.storescu, node.config.dicom.port, *paths))
             to_results.append(receiving[-1] + seconds(node.wait_until_idle))
         beside(f"Receive {count} photos", median(receiving[-3:]), median(orthanc[-3:]), "Orthanc")
         queues.append((median(to_results[-3:]), peak_megabytes(process.pid)))

@@ -10,8 +10,8 @@ from unittest.mock import patch
 
 from pydicom import uid
 
-from dicom_io.files import decode, read_dataset
-from node.profiles import DEFAULT_PROFILE
+from dicom_io.reading.files import decode, read_dataset
+from node.config.profiles import DEFAULT_PROFILE
 from node.results import scan, visit, writing
 from node.results.record import Stored
 from tests.benchmarks.timing import copies, full_volume, heading, large_photo, row, seconds, warm_seconds
@@ -97,7 +97,7 @@ def time_filing(photo, folder):
     for count in (5, 50):
         (place := folder / f"clinic-{count}").mkdir()
         with open_clinic(place) as clinic:
-            for path in copies(photo, count, clinic.storage.incoming, per_study=count):
+            for path in copies(photo, count, clinic.files.incoming, per_study=count):
                 clinic.receive_file(path, read_dataset(path).SOPInstanceUID)
             clinic.analyse()
             clinic.close_visits()

@@ -15,13 +15,13 @@ import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from torch import nn
 
-from pipelines.periodontal.calibration import Calibration
-from pipelines.periodontal.model import load_model
-from pipelines.periodontal.region import AIR_ROWS
-from pipelines.periodontal.segmentation import segment
+from pipelines.periodontal.measure.survey import prepare_region
+from pipelines.periodontal.prepare.calibration import Calibration
+from pipelines.periodontal.prepare.region import AIR_ROWS
+from pipelines.periodontal.segment.model import load_model
+from pipelines.periodontal.segment.segmentation import segment
 from pipelines.periodontal.settings import Settings
 from pipelines.periodontal.simulator.volume import simulate_volume
-from pipelines.periodontal.survey import prepare_region
 from pipelines.periodontal.training.labelled import LabelledScan
 from pipelines.periodontal.vocabulary import Tissue
 from tests.pipelines.periodontal.outside import PHANTOMS, read_phantom
@@ -70,7 +70,7 @@ def stages(data):
     for name, replacements in VARIANTS.items():
         with ExitStack() as patches:
             for target, replacement in replacements.items():
-                patches.enter_context(patch(f"pipelines.periodontal.region.{target}", replacement))
+                patches.enter_context(patch(f"pipelines.periodontal.prepare.region.{target}", replacement))
             outcomes = [[(run(volume), truth) for volume, truth in scans] for scans in (outside, own)]
             seconds = min(timeit.repeat(lambda: run(full_size), number=1, repeat=2))
         cells = (line_cell(each, key) for each in outcomes for key in ("gumline_mm", "crest_mm"))

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from pipelines.findings import Skip
-from pipelines.periodontal.model import load_model
-from pipelines.periodontal.rectification import Rectification
-from pipelines.periodontal.refusals import Refusal
+from pipelines.periodontal.measure.refusals import Refusal
+from pipelines.periodontal.prepare.rectification import Rectification
+from pipelines.periodontal.segment.model import load_model
 from pipelines.periodontal.simulator.anatomy import Site
 from pipelines.periodontal.simulator.materials import Layer
 from pipelines.periodontal.simulator.view import Pose

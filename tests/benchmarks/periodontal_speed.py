@@ -105,7 +105,9 @@ def main():
     if not torch.cuda.is_available():
         print("\nThere is no GPU here, so the GPU's row is unmeasured.")
         return
-    logging.getLogger("pipelines.periodontal.inference").addHandler(failures := BufferingHandler(10**6))
+    logging.getLogger("pipelines.periodontal.segment.inference").addHandler(
+        failures := BufferingHandler(10**6)
+    )
     gpu_speed(usual, large)
     gpu_agreement()
     assert not failures.buffer, f"These are not the GPU's figures. {failures.buffer[0].getMessage()}"

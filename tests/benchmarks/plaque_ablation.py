@@ -8,10 +8,10 @@ from unittest.mock import patch
 
 import numpy as np
 
-from pipelines.plaque import segmentation
 from pipelines.plaque.arrays import percent_of, resize, size_of
-from pipelines.plaque.gmrf import Fields
-from pipelines.plaque.recognition import recognise
+from pipelines.plaque.segment import segmentation
+from pipelines.plaque.segment.gmrf import Fields
+from pipelines.plaque.segment.recognition import recognise
 from pipelines.plaque.settings import Settings
 from tests.benchmarks.plaque_accuracy import read_rgb, shrunk
 from tests.benchmarks.plaque_painting import PAINTS, paint_plaque

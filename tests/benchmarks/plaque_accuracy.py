@@ -15,13 +15,13 @@ import numpy as np
 from PIL import Image
 
 from dicom_io.errors import InputError
-from dicom_io.files import read_dataset
-from dicom_io.photos import read_photo
+from dicom_io.reading.files import read_dataset
+from dicom_io.reading.photos import read_photo
 from pipelines.findings import UNSURE_LIGHT, Findings, Skip
 from pipelines.images import Context, Photo
 from pipelines.plaque.arrays import Label, percent_of, resize
-from pipelines.plaque.evaluation import compare
-from pipelines.plaque.grades import GRADES, grade_of
+from pipelines.plaque.fitting.evaluation import compare
+from pipelines.plaque.measure.grades import GRADES, grade_of
 from pipelines.plaque.pipeline import analyse
 from pipelines.plaque.settings import Settings
 from pipelines.plaque.simulator import simulate_photo

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageCms, ImageEnhance
 
-from dicom_io.colour_profiles import adobe_rgb, in_srgb
+from dicom_io.reading.colour_profiles import adobe_rgb, in_srgb
 
 
 def to_bytes(levels):

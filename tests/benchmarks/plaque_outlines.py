@@ -11,7 +11,7 @@ import numpy as np
 
 from pipelines.images import Context, Photo
 from pipelines.plaque.arrays import resize_labels, size_of
-from pipelines.plaque.correction import first_draft
+from pipelines.plaque.measure.draft import first_draft
 from pipelines.plaque.settings import Settings
 from pipelines.plaque.stages import best_outlines
 from pipelines.plaque.training.mouths import folds_of, read_mouths

@@ -8,7 +8,7 @@ from skimage.segmentation import slic
 
 from pipelines.findings import Status
 from pipelines.images import Context, Photo
-from pipelines.plaque.calibration import calibrate_on_clean_teeth, sample_camera
+from pipelines.plaque.fitting.calibration import calibrate_on_clean_teeth, sample_camera
 from pipelines.plaque.pipeline import analyse, warm_up
 from pipelines.plaque.settings import Settings
 from pipelines.plaque.simulator import simulate_photo

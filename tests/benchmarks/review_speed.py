@@ -10,7 +10,7 @@ import numpy as np
 from sqlalchemy import func, insert, select
 
 from node.delivery.dicom import push_to_node
-from node.records.tables import Result, ResultKind, ResultState, Review, Visit
+from node.store.tables import Result, ResultKind, ResultState, Review, Visit
 from tests.benchmarks.timing import full_volume, heading, large_photo, row, seconds, warm_seconds
 from tests.support.browser import chromium, logged_in, open_editor
 from tests.support.clinic import small_peers
@@ -134,9 +134,10 @@ def time_worklist(node, page, client):
 def main(folder):
     sources = (photo_dataset(1), photo_dataset(7, (1280, 720)), large_photo(), full_volume(folder))
     with small_peers(folder) as (_, site_file), (node := Node(site_file)).running(), chromium() as browser:
-        url, token = f"http://127.0.0.1:{node.site.web.port}", add_users(node.database)["clinician"]
+        url, token = f"http://127.0.0.1:{node.config.web.port}", add_users(node.database)["clinician"]
         assert (
-            push_to_node([save(each, folder / f"{n}.dcm") for n, each in enumerate(sources)], node.site) == {}
+            push_to_node([save(each, folder / f"{n}.dcm") for n, each in enumerate(sources)], node.config)
+            == {}
         )
         node.wait_until_idle()
         client = httpx.Client(base_url=url, headers={"Authorization": f"Bearer {token}"}, timeout=60)

@@ -8,7 +8,7 @@ import numpy as np
 from pydicom import dcmread, uid
 
 from dicom_io.elements import assign
-from dicom_io.wrapping import wrap
+from dicom_io.instances.wrapping import wrap
 from node.demo.samples import SUBJECT, write_volume
 from pipelines.images import Photo
 from pipelines.plaque.simulator import simulate_photo

@@ -6,8 +6,8 @@ from pydicom.sr.codedict import codes
 from dicom_io.codes import coded_tooth, tooth_code
 from dicom_io.elements import assign
 from dicom_io.header import Patient, read_header
+from dicom_io.instances.wrapping import Subject, wrap
 from dicom_io.kinds import Kind, kind_of
-from dicom_io.wrapping import Subject, wrap
 from pipelines.teeth import Tooth
 from tests.support.datasets import as_class, colour_bars, item, noise_volume
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from dicom_io.files import decode, read_dataset
-from dicom_io.wrapping import Subject, wrap
+from dicom_io.instances.wrapping import Subject, wrap
+from dicom_io.reading.files import decode, read_dataset
 from tests.interop.peers import dcmtk
 from tests.support.datasets import colour_bars, noise_volume, save
 

@@ -2,12 +2,12 @@ from contextlib import closing
 
 import pytest
 
+from node.config.site_file import SmartClient
+from node.delivery.ehr.auth import credentials
+from node.delivery.ehr.client import DeliveryError, FhirClient
+from node.delivery.ehr.patients import find_patient
+from node.delivery.ehr.writing import write_bundle
 from node.demo.tour import demo_patient
-from node.fhir.auth import credentials
-from node.fhir.client import DeliveryError, FhirClient
-from node.fhir.filing import file_bundle
-from node.fhir.patients import find_patient
-from node.settings import SmartClient
 from tests.interop import peers
 from tests.support import bundles
 from tests.support.reports import resources_in
@@ -34,7 +34,7 @@ def test_a_first_delivery_a_repeat_a_correction_and_a_stale_retry(ehr, transacti
     def deliver(number, values):
         patient = find_patient(client, destination, [bundles.record(number, values).header])
         for bundle in (bundles.bundle(number, values), bundles.report_bundle(number, values)):
-            file_bundle(client, destination, bundle, patient)
+            write_bundle(client, destination, bundle, patient)
         kinds = ("Observation", "DiagnosticReport", "Device", "ImagingStudy")
         return patient, {kind: resources_in(client.request("GET", f"{kind}?_count=100")) for kind in kinds}
 

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from pydicom import dcmread
 
-from dicom_io.rasters import read_raster
-from dicom_io.wrapping import wrap
+from dicom_io.instances.wrapping import wrap
+from dicom_io.reading.rasters import read_raster
+from node.config.profiles import DEFAULT_PROFILE
 from node.demo.samples import SUBJECT, write_photo, write_volume
-from node.profiles import DEFAULT_PROFILE
 from node.results.scan import process_scan
 from tests.interop import peers
 from tests.interop.practice import node_between_peers
@@ -48,8 +48,8 @@ def test_the_pacs_and_the_ehr_get_the_same_values(request, tmp_path, make_photos
     assert dcmread(volume.path).pixel_array.shape == (250, 1024, 250)
     with node_between_peers(tmp_path) as (node, pacs, chart):
         with node.running():
-            peers.dcmtk("echoscu", "-aet", "SCANNER", "-aec", "GUMLINE", "127.0.0.1", node.site.dicom.port)
-            peers.storescu(node.site.dicom.port, volume.path, *photos)
+            peers.dcmtk("echoscu", "-aet", "SCANNER", "-aec", "GUMLINE", "127.0.0.1", node.config.dicom.port)
+            peers.storescu(node.config.dicom.port, volume.path, *photos)
             assert node.wait_until_idle().results == {"measured": 1 + len(photos)}
         held = pacs.instances()
         observations = chart.observations(of_patient_only=True)

@@ -12,12 +12,12 @@ import pytest
 from pydicom import dcmread, uid
 from sqlalchemy import update
 
-from dicom_io.wrapping import wrap
-from node.checks import check_site
-from node.delivery.query import Query, find_studies
-from node.delivery.retrieval import get_study, move_study
+from dicom_io.instances.wrapping import wrap
+from node.cli.checks import check_site
 from node.demo.samples import SUBJECT
-from node.records.tables import Delivery, Input
+from node.receive.query import Query, find_studies
+from node.receive.retrieval import get_study, move_study
+from node.store.tables import Delivery, Input
 from pipelines.images import Volume
 from tests.interop import peers
 from tests.support import datasets as forms
@@ -29,8 +29,8 @@ from tests.support.processes import Node, free_port, wait_for
 pytestmark = pytest.mark.interop
 
 
-def problems(site):
-    return [each for each in check_site(site) if each.problem]
+def problems(config):
+    return [each for each in check_site(config) if each.problem]
 
 
 def test_tls_in_from_dcmtk_and_out_to_orthanc(tmp_path):
@@ -62,13 +62,13 @@ def test_tls_in_from_dcmtk_and_out_to_orthanc(tmp_path):
                 "+cf",
                 authority.file,
             )
-            peers.storescu(clinic.site.dicom.port, *tls, tmp_path / "a.dcm")
+            peers.storescu(clinic.config.dicom.port, *tls, tmp_path / "a.dcm")
 
         sent = dcmread(save(not_ours(), tmp_path / "a.dcm"))
         with pytest.raises(subprocess.CalledProcessError):
             send_as(far)
         send_as(scanner)
-        assert problems(clinic.site) == []
+        assert problems(clinic.config) == []
         assert clinic.finish().outboxes["pacs"].sent == 1
         assert pacs.instances() == [sent]
 
@@ -87,7 +87,7 @@ def test_commitment_from_one_orthanc_to_another(tmp_path):
         ) as clinic,
         receiving(clinic),
     ):
-        assert [each for each in check_site(clinic.site) if each.problem or each.warning] == []
+        assert [each for each in check_site(clinic.config) if each.problem or each.warning] == []
         instance = scanner.add(save(sent := not_ours(), tmp_path / "a.dcm"))
         scanner.post("/modalities/node/store", Resources=[instance])
         asked = [[sent.SOPClassUID, sent.SOPInstanceUID], [sent.SOPClassUID, "1.2.3"]]
@@ -96,11 +96,11 @@ def test_commitment_from_one_orthanc_to_another(tmp_path):
         def report():
             return httpx.get(f"{scanner.url}{path}").json()
 
-        site = clinic.site
+        config = clinic.config
         clinic.change_destination("pacs", commitment=False)
         clinic.finish()
         httpx.delete(f"{pacs.url}/instances/{instance}").raise_for_status()
-        clinic.restart(site)
+        clinic.restart(config)
         clinic.deliver()
         wait_for(lambda: clinic.rows(Delivery)[0].times_lacking, 60)
         assert (report()["Status"], pacs.count()) == ("Pending", 0)
@@ -128,7 +128,7 @@ def test_dicomweb_from_one_orthanc_to_another(tmp_path):
             with peers.orthanc(tmp_path / "camera", DicomWeb={"Servers": {"node": server}}) as camera:
                 photo = save(forms.photo_dataset(), tmp_path / "a.dcm")
                 camera.post("/dicom-web/servers/node/stow", Resources=[camera.add(photo)])
-            assert problems(clinic.site) == []
+            assert problems(clinic.config) == []
             assert clinic.finish().outboxes["pacs"].sent == 3
         assert (dcmread(photo) in pacs.instances(), pacs.count()) == (True, 5)
 
@@ -150,19 +150,19 @@ def test_fetch_from_orthanc(tmp_path, by_move):
     ):
         for image in (*wanted, other):
             pacs.add(save(image, tmp_path / "a.dcm"))
-        (destination,) = clinic.site.destinations
+        (destination,) = clinic.config.destinations
         studies = find_studies("GUMLINE", destination, Query(patient_id="Ü*"))
         assert {each.uid for each in studies} == {each.StudyInstanceUID for each in wanted}
         for study in studies:
             outcome = (
-                move_study(clinic.site, destination, study.uid)
+                move_study(clinic.config, destination, study.uid)
                 if by_move
-                else get_study(clinic.parts, destination, study.uid)
+                else get_study(clinic.store, destination, study.uid)
             )
             assert (outcome.instances, outcome.problem) == (study.instances, None)
         assert clinic.finish().results == {"measured": 1, "skipped": 1}
         assert clinic.rows(Delivery, Delivery.input_id.is_not(None)) == []
-        stored = [dcmread(clinic.site.data_dir / each.path) for each in clinic.rows(Input)]
+        stored = [dcmread(clinic.config.data_dir / each.path) for each in clinic.rows(Input)]
         assert {each.file_meta.TransferSyntaxUID for each in stored} == {
             each.file_meta.TransferSyntaxUID for each in wanted
         }
@@ -192,7 +192,7 @@ def test_four_full_volumes_at_once_add_under_100_mb_to_the_node(tmp_path):
 
             watching = threads.submit(watch)
             try:
-                list(threads.map(lambda path: peers.storescu(node.site.dicom.port, path), paths))
+                list(threads.map(lambda path: peers.storescu(node.config.dicom.port, path), paths))
                 wait_for(lambda: pacs.count() == 4)
             finally:
                 is_done.set()

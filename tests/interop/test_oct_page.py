@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from dicom_io.wrapping import wrap
+from dicom_io.instances.wrapping import wrap
 from node.demo.samples import SUBJECT
 from pipelines.periodontal.simulator.anatomy import Site
 from pipelines.periodontal.simulator.scanner import Scanner

@@ -17,7 +17,7 @@ from sqlalchemy import text
 
 import node as node_package
 from node.delivery.dicom import push_to_node
-from node.records.attempts import SET_ASIDE
+from node.store.attempts import SET_ASIDE
 from tests.benchmarks.fault_run import find_faults
 from tests.support.datasets import not_ours, save
 from tests.support.postgresql import postgresql
@@ -49,7 +49,7 @@ class Hospital:
         return paths
 
     def push(self, paths):
-        return push_to_node(paths, self.node.site)
+        return push_to_node(paths, self.node.config)
 
     def query(self, statement):
         with self.node.database.reading() as session:
@@ -103,12 +103,12 @@ def test_an_upgraded_worker_takes_over_a_dead_ones_jobs(hospital, tmp_path):
         "def upgrade():\n    op.execute('ALTER TABLE results ADD COLUMN novelty text')\n"
     )
     new = hospital.start(
-        "worker", program=(sys.executable, "-c", "import node.cli; node.cli.main()"), cwd=newer.parent
+        "worker", program=(sys.executable, "-c", "from node.cli.app import main; main()"), cwd=newer.parent
     )
     hospital.assert_all_delivered()
     assert hospital.query("SELECT version_num FROM alembic_version") == ["9999"]
     assert f"Taking over the jobs of {dead}" in hospital.node.log.read_text()
-    assert not (hospital.node.site.data_dir / "incoming" / dead).exists()
+    assert not (hospital.node.config.data_dir / "incoming" / dead).exists()
     assert "newer Gumline" in gumline("worker", "--config", hospital.site_file).stderr
     wait_for(lambda: not hospital.query("SELECT 1 FROM dbos.workflow_status"), 60)  # the history is pruned
 
@@ -124,7 +124,7 @@ def test_a_visit_waits_for_another_process_s_transfer_but_not_for_a_dead_receive
     hospital.node.wait_for_health()
     (path,), scanner = hospital.study(1), AE("SCANNER")
     scanner.add_requested_context("1.2.840.10008.5.1.4.1.1.77.1.4", "1.2.840.10008.1.2.1")
-    association = scanner.associate("127.0.0.1", hospital.node.site.dicom.port, ae_title="GUMLINE")
+    association = scanner.associate("127.0.0.1", hospital.node.config.dicom.port, ae_title="GUMLINE")
     association.network_timeout = None
     assert association.send_c_store(path).Status == 0
     wait_for(lambda: hospital.ehr.find("Observation"))
@@ -136,7 +136,7 @@ def test_a_visit_waits_for_another_process_s_transfer_but_not_for_a_dead_receive
     wait_for(lambda: beats() > well_past_quiet)
     assert hospital.query("SELECT state FROM results WHERE kind = 'VISIT'") == ["WAITING"]
 
-    (folder,) = hospital.node.site.data_dir.glob("incoming/receiver-*")
+    (folder,) = hospital.node.config.data_dir.glob("incoming/receiver-*")
     (folder / "half-an-instance").write_bytes(b"DICM")
     kill_all(receiver)
     hospital.assert_all_delivered()
@@ -183,7 +183,7 @@ def test_sigterm_in_the_middle_of_work_and_of_a_stuck_delivery(hospital):
     hospital.node.wait_for_health()
     with (
         stalled(hospital.ehr) as stuck,
-        socket.create_connection(("127.0.0.1", hospital.node.site.dicom.port)),
+        socket.create_connection(("127.0.0.1", hospital.node.config.dicom.port)),
     ):
         assert hospital.push(hospital.study(10)) == {}
         assert stuck.wait(300)
@@ -222,7 +222,7 @@ def test_an_input_that_kills_the_whole_node_is_set_aside(hospital, tmp_path):
 
 def test_a_full_disk_refuses_new_work_and_loses_none(hospital):
     """The data folder is a tmpfs, in a mount namespace that the node has to itself."""
-    (data_dir := hospital.node.site.data_dir).mkdir()
+    (data_dir := hospital.node.config.data_dir).mkdir()
     mount = f'mount -t tmpfs -o size=560m tmpfs {data_dir} && exec "$@"'
     program = ("unshare", "--mount", "sh", "-c", mount, "sh", Path(sys.executable).with_name("gumline"))
     process = hospital.start("serve", program=program)

@@ -4,7 +4,7 @@ import cv2
 import pytest
 from playwright.sync_api import expect
 
-from dicom_io.wrapping import wrap
+from dicom_io.instances.wrapping import wrap
 from node.demo.samples import SUBJECT
 from pipelines.images import Photo
 from tests.benchmarks.plaque_accuracy import is_held_out, read_rgb, white_light_paths
@@ -41,14 +41,14 @@ def test_only_fluorescence_gets_values_and_a_refused_photo_is_graded_by_hand(tmp
     with node_between_peers(tmp_path) as (node, pacs, chart):
         with node.running(), chromium() as browser:
             add_users(node.database)
-            peers.storescu(node.site.dicom.port, *paths)
+            peers.storescu(node.config.dicom.port, *paths)
             node.wait_until_idle()
             held, automatic = pacs.instances(), whole_photo(observation_values(chart.observations()))
             assert (len(automatic), segmented(held)) == (4, set(uids[:4]))
             assert set(uids) <= {each.SOPInstanceUID for each in held}
             assert [whole_photo(report_values(each)) for each in held if each.Modality == "SR"] == [automatic]
 
-            with logged_in(browser, f"http://127.0.0.1:{node.site.web.port}") as page:
+            with logged_in(browser, f"http://127.0.0.1:{node.config.web.port}") as page:
                 page.get_by_role("link", name="too blurred").click()
                 page.get_by_role("link", name="Grade by hand").click()
                 page.locator("#stage[data-ready]").wait_for()

@@ -85,10 +85,10 @@ def test_corrected_and_signed_values_reach_the_pacs_and_the_ehr(tmp_path):
     with node_between_peers(tmp_path, release="reviewed") as (node, pacs, chart):
         with node.running(), chromium() as browser:
             add_users(node.database)
-            peers.storescu(node.site.dicom.port, *paths)
+            peers.storescu(node.config.dicom.port, *paths)
             node.wait_until_idle()
             assert chart.observations() == []
-            with logged_in(browser, f"http://127.0.0.1:{node.site.web.port}") as page:
+            with logged_in(browser, f"http://127.0.0.1:{node.config.web.port}") as page:
                 page.get_by_role("link", name="Periodontal OCT").click()
                 wait_for_editor(page, "Periodontal OCT")
                 correct_scan(page)

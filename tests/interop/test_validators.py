@@ -9,8 +9,8 @@ import pytest
 from pydicom import dcmread, uid
 
 from dicom_io.elements import assign
-from dicom_io.outputs import Signature
-from node.profiles import DEFAULT_PROFILE
+from dicom_io.writing.outputs import Signature
+from node.config.profiles import DEFAULT_PROFILE
 from node.results import revising
 from node.results.record import BUNDLE, Corrections, Stored
 from node.results.scan import process_scan

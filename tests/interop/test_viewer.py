@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from pydicom import dcmread
 
+from node.config.profiles import DEFAULT_PROFILE
 from node.demo.samples import SUBJECT, write_photo, write_volume
-from node.profiles import DEFAULT_PROFILE
 from node.results.record import LABELS, SUMMARY, Stored
 from node.results.scan import process_scan
 from node.results.visit import process_visit

@@ -12,7 +12,7 @@ from fastapi.responses import FileResponse
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-from node.service.web import serving
+from node.server.http import serving
 from tests.interop.peers import PEERS
 
 SOURCE = {
@@ -41,7 +41,7 @@ SETTINGS = {
 CHROMIUM_FLAGS = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--disable-background-networking"]
 
 
-def _site(orthanc_url):
+def _config(orthanc_url):
     app = FastAPI(openapi_url=None)
     app.get("/app-config.js")(
         lambda: Response(f"window.config = {json.dumps(SETTINGS)};", media_type="text/javascript")
@@ -91,7 +91,7 @@ class Viewer:
 
 @contextmanager
 def ohif(orthanc_url):
-    with serving(_site(orthanc_url), "127.0.0.1", 0) as port, sync_playwright() as playwright:
+    with serving(_config(orthanc_url), "127.0.0.1", 0) as port, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS)
         context = browser.new_context(viewport={"width": 1400, "height": 850}, service_workers="block")
         context.add_init_script("localStorage.setItem('shownTours', '[\"basicViewerTour\"]')")

@@ -3,8 +3,8 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from node.cli import app
-from tests.support.clinic import InlineWorker, open_clinic
+from node.cli.app import app
+from tests.support.clinic import InlineProcess, open_clinic
 from tests.support.review import open_web
 
 
@@ -23,7 +23,7 @@ def web(clinic):
 @pytest.fixture
 def analyze(tmp_path, monkeypatch):
     """`gumline analyze` without the seconds that a worker takes to start. Gives results.json."""
-    monkeypatch.setattr("node.commands.analyze.Worker", lambda _warm_up: InlineWorker())
+    monkeypatch.setattr("node.cli.analyze.ChildProcess", lambda _warm_up: InlineProcess())
 
     def run(*arguments, exit_code=0):
         call = ["analyze", *map(str, arguments), "--out", str(tmp_path / "out")]

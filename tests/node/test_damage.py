@@ -12,16 +12,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydicom import uid
 
-from dicom_io import files
 from dicom_io.elements import assign
 from dicom_io.errors import InputError
-from dicom_io.wrapping import wrap
+from dicom_io.instances.wrapping import wrap
+from dicom_io.reading import files
+from node.config.profiles import DEFAULT_PROFILE
+from node.config.site_file import load_config
 from node.demo.samples import SUBJECT
-from node.profiles import DEFAULT_PROFILE
-from node.records.tables import Input, InputState
 from node.results.record import NoResult
 from node.results.scan import process_scan
-from node.settings import load_site
+from node.store.tables import Input, InputState
 from tests.support import datasets as forms
 from tests.support.network import lone_clinic, pacs_at
 
@@ -104,13 +104,13 @@ def node(tmp_path_factory):
 def test_a_damaged_instance_is_admitted_and_gets_a_reason(node, tmp_path_factory, content):
     """The workers are in this process, so any other error than InputError fails the test."""
     folder = tmp_path_factory.mktemp("instance")
-    for path in (folder / "in.dcm", node.storage.incoming / "new"):
+    for path in (folder / "in.dcm", node.files.incoming / "new"):
         path.write_bytes(content)
     try:
         files.read_study_uid(folder / "in.dcm")
     except InputError as error:
         assert is_clear(str(error))  # noqa: PT017
-    node.receive_file(node.storage.incoming / "new", folder.name)
+    node.receive_file(node.files.incoming / "new", folder.name)
     node.admit()
     assert node.rows(Input, Input.state == InputState.RECEIVED) == []
 
@@ -122,7 +122,7 @@ def test_a_damaged_instance_is_admitted_and_gets_a_reason(node, tmp_path_factory
 @st.composite
 def damaged_site_files(draw):
     text = draw(
-        st.sampled_from([ROOT / "node/gumline.toml", *sorted(ROOT.glob("config/*.toml"))])
+        st.sampled_from([ROOT / "node/config/gumline.toml", *sorted(ROOT.glob("config/*.toml"))])
     ).read_text()
     if draw(st.booleans()):
         return draw(damaged(text.encode(), [b'"', b"[", b"]]", b"=", b"\n", b"\\", b".", b"{"]))
@@ -135,7 +135,7 @@ def damaged_site_files(draw):
 def test_a_damaged_site_file_loads_or_gets_one_line(node, content):
     (path := node.folder / "site.toml").write_bytes(content)
     try:
-        load_site(path)
+        load_config(path)
     except InputError as error:
         assert is_clear(str(error))  # noqa: PT017
         assert str(error).startswith(str(path))  # noqa: PT017
@@ -189,6 +189,6 @@ def test_an_unknown_character_set_or_a_malformed_item_sets_aside_nothing_else(tm
         )
         assert b"ISO_IR 999" in odd_set
         for number, content in enumerate((odd_set, bad_item, encoded(forms.not_ours(id="C")))):
-            (clinic.storage.incoming / "new").write_bytes(content)
-            clinic.receive_file(clinic.storage.incoming / "new", f"1.{number}")
+            (clinic.files.incoming / "new").write_bytes(content)
+            clinic.receive_file(clinic.files.incoming / "new", f"1.{number}")
         assert clinic.finish().results == {"skipped": 2, "error": 1}

@@ -5,11 +5,11 @@ from datetime import date
 import numpy as np
 import pytest
 
-from dicom_io.fingerprint import Fingerprint, fingerprint
 from dicom_io.header import read_header
-from dicom_io.outputs import Edition, Revision
+from dicom_io.instances.wrapping import Subject, wrap
+from dicom_io.reading.fingerprint import Fingerprint, fingerprint
 from dicom_io.uids import derive_uuid
-from dicom_io.wrapping import Subject, wrap
+from dicom_io.writing.outputs import Edition, RevisionStamp
 from pipelines.images import Volume
 from pipelines.teeth import Tooth
 from tests.support.datasets import SPACING, colour_bars
@@ -50,7 +50,7 @@ def test_a_results_uid_and_those_of_its_objects():
     header = read_header(source := wrap(VOLUME, SUBJECT))
     result = derive_uuid("scan", header.patient, header.study_uid, source.SOPInstanceUID)
     assert str(result) == "89ec78d2-bb27-5f16-a478-e8e1f618468f"
-    made = Edition(header, "plaque", Revision(2), "digest", ()).identity(
+    made = Edition(header, "plaque", RevisionStamp(2), "digest", ()).identity(
         "summaries", 1, one_series_per_visit=True
     )
     assert made["sop_instance_uid"] == "2.25.340024968342948920536952246279248052559"

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 from pydicom import dcmread
 
-from node.records.database import Database
-from node.records.tables import AuditEvent, Input, User
-from node.service import backups
+from node.store.database import Database
+from node.store.tables import AuditEvent, Input, User
+from node.upkeep import backups
 from tests.support.clinic import open_clinic
 from tests.support.reports import observation_values
 from tests.support.review import open_web, read, result_ids, save
@@ -35,12 +35,12 @@ def web(request, tmp_path, released, stated, monkeypatch):
     monkeypatch.setattr("tests.support.review.add_users", lambda _database: {})
     with open_clinic(tmp_path) as clinic:
         clinic.database.close()
-        shutil.rmtree(clinic.site.data_dir)
-        shutil.copytree(released / request.param, clinic.site.data_dir)
-        clinic.database = Database(clinic.site)
-        backups.prepare_records(clinic.site, clinic.database)
-        clinic.storage.clear_incoming(list)
-        clinic.restart(clinic.site)
+        shutil.rmtree(clinic.config.data_dir)
+        shutil.copytree(released / request.param, clinic.config.data_dir)
+        clinic.database = Database(clinic.config)
+        backups.prepare_records(clinic.config, clinic.database)
+        clinic.files.clear_incoming(list)
+        clinic.restart(clinic.config)
         clinic.ehr.resources = copy.deepcopy(stated["ehr"])
         with open_web(clinic) as opened:
             opened.is_restored = request.param == "backup"
@@ -77,7 +77,7 @@ def test_values_pictures_users_and_the_audit_trail_are_whole(web, client, stated
     assert [each.name for each in web.clinic.rows(User)] == ["viewer", "clinician", "administrator"]
     decisions = web.clinic.rows(AuditEvent, AuditEvent.actor == "clinician", AuditEvent.detail != "")
     assert [each.action for each in decisions][:3] == ["signed", "corrected", "rejected"]
-    assert backups.missing_paths(web.clinic.site, web.clinic.database) == []
+    assert backups.missing_paths(web.clinic.config, web.clinic.database) == []
 
 
 def test_a_resend_changes_nothing_and_what_was_undelivered_goes(web, stated):
@@ -87,7 +87,7 @@ def test_a_resend_changes_nothing_and_what_was_undelivered_goes(web, stated):
     is_filed = ("bqi", "photo", undelivered, "%") in observation_values(clinic.ehr.find("Observation"))
     assert is_filed != web.is_restored  # a restore holds it for a person
     inputs, filed = clinic.rows(Input), copy.deepcopy(clinic.ehr.resources)
-    clinic.receive(*(dcmread(clinic.storage.root / each.path) for each in inputs))
+    clinic.receive(*(dcmread(clinic.files.root / each.path) for each in inputs))
     assert (clinic.finish(), len(clinic.rows(Input)), clinic.ehr.resources) == (before, len(inputs), filed)
 
 

@@ -12,8 +12,9 @@ import tempfile
 from pathlib import Path
 
 from dicom_io.wrapping import wrap
-from node.demo.samples import SUBJECT
 from node.service.backups import back_up
+
+from node.demo.samples import SUBJECT
 from pipelines.plaque.simulator import simulate_photo
 from pipelines.teeth import Tooth
 from tests.support.clinic import open_clinic

@@ -4,11 +4,11 @@ import json
 from dataclasses import replace
 
 from dicom_io.header import read_header
-from dicom_io.outputs import Revision
-from node.fhir.resources import scan_bundle, visit_bundle
-from node.profiles import DEFAULT_PROFILE
+from dicom_io.writing.outputs import RevisionStamp
+from node.config.profiles import DEFAULT_PROFILE
+from node.config.site_file import FhirDestination
+from node.results.fhir.resources import scan_bundle, visit_bundle
 from node.results.record import Corrections, Record, ScanRecord
-from node.settings import FhirDestination
 from pipelines.findings import Algorithm, Concept, Measure, Measurement
 from pipelines.teeth import Tooth
 from tests.support.datasets import scan_dataset
@@ -31,7 +31,7 @@ def record(number, values):
     header = read_header(scan_dataset(tooth=Tooth("FDI", 11)))
     return ScanRecord(
         "result",
-        Revision(number),
+        RevisionStamp(number),
         header,
         {},
         (),
@@ -54,5 +54,5 @@ def bundle(number, values):
 def report_bundle(number, values):
     scan = record(number, values)
     return json.loads(
-        visit_bundle(Record("visit", Revision(number), scan.header, {}, {}), [scan], [], b"%PDF-1.4")
+        visit_bundle(Record("visit", RevisionStamp(number), scan.header, {}, {}), [scan], [], b"%PDF-1.4")
     )

@@ -6,22 +6,22 @@ from contextlib import contextmanager
 from pydicom import dcmread
 from sqlalchemy import select
 
+from node.config.site_file import load_config
 from node.delivery.courier import Courier
 from node.demo.tour import running_peers, write_site_file
-from node.records.arrivals import record_arrival
-from node.records.database import Database
-from node.records.migrations import migrate
-from node.records.overview import read_overview
-from node.records.tables import Input, InputState, Result, ResultState
-from node.records.visits import Traffic, closing_results
-from node.service.parts import Parts
-from node.service.storage import Storage
-from node.service.work import Work
-from node.settings import load_site
+from node.jobs.work import Work
+from node.store.arrivals import record_arrival
+from node.store.database import Database
+from node.store.files import Files
+from node.store.migrations import migrate
+from node.store.overview import read_overview
+from node.store.store import Store
+from node.store.tables import Input, InputState, Result, ResultState
+from node.store.visits import Traffic, closing_results
 from tests.support.datasets import save
 
 
-class InlineWorker:
+class InlineProcess:
     def run(self, function, *arguments):
         return function(*arguments)
 
@@ -30,31 +30,32 @@ class InlineWorker:
 
 
 class Clinic:
-    def __init__(self, folder, ehr, site):
+    def __init__(self, folder, ehr, config):
         self.folder, self.ehr = folder, ehr
-        site.data_dir.mkdir()
-        self.storage, self.database = Storage(site.data_dir, "test"), Database(site)
-        self.storage.clear_incoming(list)
+        config.data_dir.mkdir()
+        self.files, self.database = Files(config.data_dir, "test"), Database(config)
+        self.files.clear_incoming(list)
         migrate(self.database)
-        self.restart(site)
+        self.restart(config)
 
-    def restart(self, site):
-        self.site, self.parts = site, Parts(site, self.database, self.storage)
-        self.work = Work(self.parts, InlineWorker(), InlineWorker())
-        self.courier = Courier(site, self.database, InlineWorker())
+    def restart(self, config):
+        self.config, self.store = config, Store(config, self.database, self.files)
+        self.work = Work(self.store, InlineProcess(), InlineProcess())
+        self.courier = Courier(config, self.database, InlineProcess())
 
     def change_destination(self, name, **settings):
         changed = [
-            each.model_copy(update=settings) if each.name == name else each for each in self.site.destinations
+            each.model_copy(update=settings) if each.name == name else each
+            for each in self.config.destinations
         ]
-        self.restart(self.site.model_copy(update={"destinations": tuple(changed)}))
+        self.restart(self.config.model_copy(update={"destinations": tuple(changed)}))
 
     def receive(self, *datasets, sender="SCANNER"):
         for dataset in datasets:
-            self.receive_file(save(dataset, self.storage.incoming / "new"), dataset.SOPInstanceUID, sender)
+            self.receive_file(save(dataset, self.files.incoming / "new"), dataset.SOPInstanceUID, sender)
 
     def receive_file(self, path, sop_uid, sender="SCANNER"):
-        kept = self.storage.keep_original(path)
+        kept = self.files.keep_original(path)
         with self.database.writing() as session:
             record_arrival(session, kept, sop_uid, sender, time.time())
 
@@ -74,14 +75,14 @@ class Clinic:
     def close_visits(self, traffic=None):
         with self.database.writing() as session:
             closing = closing_results(
-                session, traffic or Traffic(time.time() + 3600, ()), self.site.quiet_seconds
+                session, traffic or Traffic(time.time() + 3600, ()), self.config.quiet_seconds
             )
             for result in closing:
                 result.state = ResultState.DUE
         return len(closing)
 
     def deliver(self):
-        for destination in self.site.destinations:
+        for destination in self.config.destinations:
             self.courier.deliver(destination.name)
 
     def finish(self):
@@ -93,7 +94,7 @@ class Clinic:
 
     def overview(self):
         with self.database.reading() as session:
-            return read_overview(session, self.site)
+            return read_overview(session, self.config)
 
     def in_pacs(self, modality=None):
         return in_folder(self.folder / "pacs", modality)
@@ -114,6 +115,6 @@ def small_peers(folder):
 @contextmanager
 def open_clinic(folder):
     with small_peers(folder) as (ehr, site_file):
-        clinic = Clinic(folder, ehr, load_site(site_file))
+        clinic = Clinic(folder, ehr, load_config(site_file))
         yield clinic
         clinic.database.engine.dispose()

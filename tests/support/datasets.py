@@ -13,7 +13,7 @@ from pydicom.encaps import encapsulate
 from pydicom.tag import Tag
 
 from dicom_io.elements import assign
-from dicom_io.wrapping import wrap
+from dicom_io.instances.wrapping import wrap
 from node.demo.samples import SUBJECT
 from pipelines.images import Photo, Spacing, Volume
 from pipelines.periodontal.simulator.volume import simulate_volume

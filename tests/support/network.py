@@ -20,12 +20,12 @@ from pynetdicom.pdu_primitives import (
 from pynetdicom.sop_class import Verification
 from sqlalchemy import select
 
-from node.records.archived import is_archived
-from node.records.tables import Input
-from node.service import stow
-from node.service.receiver import Receiver
-from node.service.web import serving
-from node.settings import Site
+from node.config.site_file import Config
+from node.receive import stow
+from node.receive.dicom import Receiver
+from node.server.http import serving
+from node.store.commitment.archives import is_archived
+from node.store.tables import Input
 from tests.support.clinic import Clinic
 from tests.support.datasets import item
 from tests.support.processes import free_port
@@ -37,7 +37,7 @@ COMMAND, LAST = 0b01, 0b10  # a fragment's flags
 
 def site_in(folder, *, dicom=(), **keys):
     listener = {"port": free_port(), **dict(dicom)}
-    return Site(
+    return Config(
         **{"data_dir": folder / "data", "dicom": listener, "sources": [{"ae_title": "SCANNER"}], **keys}
     )
 
@@ -57,7 +57,7 @@ def lone_clinic(folder, **keys):
 
 @contextmanager
 def receiving(clinic):
-    receiver = Receiver(clinic.parts)
+    receiver = Receiver(clinic.store)
     receiver.start()
     try:
         yield receiver
@@ -69,7 +69,7 @@ def receiving(clinic):
 def receiving_by_web(clinic, tls=None):
     """Gives the base URL."""
     app = FastAPI()
-    app.include_router(stow.router(clinic.parts))
+    app.include_router(stow.router(clinic.store))
     with serving(app, LOOPBACK, 0, tls) as port:
         yield f"{'https' if tls else 'http'}://{LOOPBACK}:{port}/dicom-web"
 
@@ -90,7 +90,7 @@ def running(entity, handlers, port=0, **options):
 
 def archived(clinic):
     with clinic.database.reading() as session:
-        return session.scalars(select(Input.id).where(is_archived(clinic.site)).order_by(Input.id)).all()
+        return session.scalars(select(Input.id).where(is_archived(clinic.config)).order_by(Input.id)).all()
 
 
 def pad(path, count):
@@ -140,7 +140,7 @@ class Authority:
 def echoes(clinic, calling="SCANNER", tls=None):
     association = AE(calling).associate(
         LOOPBACK,
-        clinic.site.dicom.port,
+        clinic.config.dicom.port,
         [build_context(Verification)],
         "GUMLINE",
         tls_args=tls and (tls, LOOPBACK),

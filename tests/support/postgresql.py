@@ -11,7 +11,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from node.settings import load_site
+from node.config.site_file import load_config
 from tests.support.clinic import Clinic, small_peers
 from tests.support.processes import free_port, wait_for
 
@@ -80,7 +80,7 @@ def clinic_on(database, folder):
     """It also has a `site_file` for commands, and a `server`, which is None for SQLite."""
     with small_peers(folder) as (ehr, site_file), ExitStack() as stack:
         server = stack.enter_context(postgresql(folder / "server")) if database == "postgresql" else None
-        clinic = Clinic(folder, ehr, load_site(server.add_to(site_file) if server else site_file))
+        clinic = Clinic(folder, ehr, load_config(server.add_to(site_file) if server else site_file))
         clinic.site_file, clinic.server = site_file, server
         yield clinic
         clinic.database.close()

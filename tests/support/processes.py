@@ -11,9 +11,9 @@ from pathlib import Path
 
 import httpx
 
-from node.records.database import Database
-from node.records.overview import read_overview
-from node.settings import load_site
+from node.config.site_file import load_config
+from node.store.database import Database
+from node.store.overview import read_overview
 
 GUMLINE = str(Path(sys.executable).with_name("gumline"))
 
@@ -71,11 +71,15 @@ class Node:
     """`gumline serve`, on a site file."""
 
     def __init__(self, site_file):
-        self.site_file, self.site, self.log = site_file, load_site(site_file), site_file.with_name("node.log")
-        self.database = Database(self.site)
+        self.site_file, self.config, self.log = (
+            site_file,
+            load_config(site_file),
+            site_file.with_name("node.log"),
+        )
+        self.database = Database(self.config)
 
     def running(self):
-        health = f"http://127.0.0.1:{self.site.web.port}/healthz"
+        health = f"http://127.0.0.1:{self.config.web.port}/healthz"
         return server([GUMLINE, "serve", "--config", self.site_file], health, self.log)
 
     def spawn(self, *command, program=(GUMLINE,), **options):
@@ -95,14 +99,14 @@ class Node:
     def get(self, path, **options):
         """None if nothing listens."""
         with suppress(httpx.TransportError):
-            return httpx.get(f"http://127.0.0.1:{self.site.web.port}{path}", verify=False, **options)
+            return httpx.get(f"http://127.0.0.1:{self.config.web.port}{path}", verify=False, **options)
 
     def wait_for_health(self, status=200):
         wait_for(lambda: (answer := self.get("/healthz")) and answer.status_code == status)
 
     def overview(self):
         with self.database.reading() as session:
-            return read_overview(session, self.site)
+            return read_overview(session, self.config)
 
     def wait_until_idle(self):
         return wait_for(lambda: (overview := self.overview()).is_idle and overview)

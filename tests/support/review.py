@@ -9,10 +9,10 @@ import httpx
 
 from node.access.logins import issue_token
 from node.access.users import add_user, hash_password
-from node.records.tables import Role
-from node.service.web import serving
+from node.server.http import serving
+from node.store.tables import Role
 from node.web.app import web_app
-from tests.support.clinic import InlineWorker
+from tests.support.clinic import InlineProcess
 
 PASSWORD = "a long test password"
 
@@ -55,8 +55,8 @@ class Web:
 @contextmanager
 def open_web(clinic):
     with (
-        patch("node.review.desk.Worker", lambda _warm_up: InlineWorker()),
-        web_app(clinic.parts) as app,
+        patch("node.review.desk.ChildProcess", lambda _warm_up: InlineProcess()),
+        web_app(clinic.store) as app,
         serving(app, "127.0.0.1", 0) as port,
     ):
         yield Web(clinic, f"http://127.0.0.1:{port}")

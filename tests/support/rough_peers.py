@@ -11,12 +11,12 @@ from fastapi.responses import JSONResponse
 from pydicom import dcmread
 from pynetdicom import ALL_TRANSFER_SYNTAXES, AllStoragePresentationContexts, evt
 
-from dicom_io.wrapping import wrap
+from dicom_io.instances.wrapping import wrap
 from node.demo.ehr import Ehr
 from node.demo.samples import SUBJECT
 from node.demo.tour import demo_patient, write_site_file
 from node.network.associations import new_entity, receive_to_disk, tune_socket
-from node.service.web import serving
+from node.server.http import serving
 from tests.support.datasets import simulated_photo, simulated_scan
 from tests.support.reports import report_values
 

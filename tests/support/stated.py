@@ -9,13 +9,13 @@ from uuid import uuid4
 from sqlalchemy import select
 
 from dicom_io.header import Patient, read_header
-from dicom_io.outputs import Revision, Signature
-from dicom_io.wrapping import wrap
+from dicom_io.instances.wrapping import wrap
+from dicom_io.writing.outputs import RevisionStamp, Signature
+from node.config.profiles import DEFAULT_PROFILE
 from node.demo.samples import SUBJECT
-from node.profiles import DEFAULT_PROFILE
-from node.records.revisions import add_revision, latest_scan
-from node.records.tables import Input, InputState, Result, ResultKind, ResultState, Visit
 from node.results.record import Corrections, ScanRecord
+from node.store.revisions import add_revision, latest_scan
+from node.store.tables import Input, InputState, Result, ResultKind, ResultState, Visit
 from pipelines.findings import Algorithm, Concept, Measure, Measurement
 from pipelines.periodontal.measures import BONE_LEVEL, DISTANCE, SCAN
 from pipelines.teeth import Tooth
@@ -106,7 +106,7 @@ def _record(
     animal = bool(tooth) and tooth.numbering == "Triadan"
     return ScanRecord(
         uuid4().hex,
-        Revision(),
+        RevisionStamp(),
         replace(_header(), tooth=tooth, surface=surface, animal=animal),
         dicom_files={},
         issued=(),

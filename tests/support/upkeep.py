@@ -4,12 +4,12 @@ from datetime import UTC, datetime
 
 from typer.testing import CliRunner
 
-from dicom_io.outputs import Signature
-from node.cli import app
-from node.records.revisions import add_revision, latest_scan
-from node.records.tables import Input
+from dicom_io.writing.outputs import Signature
+from node.cli.app import app
 from node.results import revising
 from node.results.record import Corrections
+from node.store.revisions import add_revision, latest_scan
+from node.store.tables import Input
 from pipelines.teeth import Tooth
 from tests.support.datasets import photo_dataset
 from tests.support.rough_peers import SMALLEST_MEASURABLE_PX
@@ -30,10 +30,10 @@ def command(clinic, *arguments, exit_code=0):
 
 def sign(clinic, input_id, tooth=None):
     """With a `tooth`, as a correction."""
-    root = clinic.storage.root
+    root = clinic.files.root
     with clinic.database.writing() as session:
         received = session.get_one(Input, input_id)
-        previous, folder = latest_scan(received.result, root), clinic.storage.new_revision_folder(input_id, 0)
+        previous, folder = latest_scan(received.result, root), clinic.files.new_revision_folder(input_id, 0)
         if tooth:
             corrections = Corrections(Tooth("FDI", tooth))
             revision, profile = (
@@ -45,5 +45,5 @@ def sign(clinic, input_id, tooth=None):
             )
         else:
             record = revising.sign(SIGNATURE, root / folder, previous)
-        add_revision(session, received.result, record, folder, clinic.site.destinations, "ada")
+        add_revision(session, received.result, record, folder, clinic.config.destinations, "ada")
     return record

@@ -11,9 +11,9 @@ from sqlalchemy.orm import Session
 from dicom_io.errors import InputError
 from node.access import logins, users
 from node.access.logins import Visitor
-from node.records import audit
-from node.records.tables import Role, User
 from node.review.forms import Form
+from node.store import audit
+from node.store.tables import Role, User
 from node.web.context import Administrator, Anyone, Number, TheDesk, address_of
 
 EVENTS_A_PAGE = 100
@@ -68,16 +68,16 @@ class Event:
 
 @router.delete("/account/login", status_code=204)
 def log_out(desk: TheDesk, who: Anyone) -> None:
-    with desk.parts.database.writing() as session:
+    with desk.store.database.writing() as session:
         logins.log_out(session, who)
 
 
 @router.put("/account/password", status_code=204)
 def change_password(request: Request, desk: TheDesk, who: Anyone, form: OwnPassword) -> None:
     """It ends all of one's logins and tokens."""
-    logins.check_password(desk.parts.database, who.name, form.current_password, address_of(request))
+    logins.check_password(desk.store.database, who.name, form.current_password, address_of(request))
     password_hash = users.hash_password(form.password)
-    with desk.parts.database.writing() as session:
+    with desk.store.database.writing() as session:
         users.set_password(session, who.name, users.find_user(session, who.name), password_hash)
 
 
@@ -85,19 +85,19 @@ def change_password(request: Request, desk: TheDesk, who: Anyone, form: OwnPassw
 def make_token(desk: TheDesk, who: Anyone, form: NewToken) -> Token:
     if who.has_token:
         raise HTTPException(403, "A token cannot make another, or it would never expire: log in.")
-    with desk.parts.database.writing() as session:
+    with desk.store.database.writing() as session:
         return Token(logins.issue_token(session, who.name, users.find_user(session, who.name), form.days))
 
 
 @router.delete("/account/tokens", status_code=204)
 def revoke_tokens(desk: TheDesk, who: Anyone) -> None:
-    with desk.parts.database.writing() as session:
+    with desk.store.database.writing() as session:
         logins.revoke_tokens(session, who.name, users.find_user(session, who.name))
 
 
 @router.get("/users")
 def list_users(desk: TheDesk, _who: Administrator) -> list[Account]:
-    with desk.parts.database.reading() as session:
+    with desk.store.database.reading() as session:
         everyone = session.scalars(select(User).order_by(User.name))
         return [Account(each.name, each.full_name, each.role, not each.password_hash) for each in everyone]
 
@@ -105,7 +105,7 @@ def list_users(desk: TheDesk, _who: Administrator) -> list[Account]:
 @router.post("/users", status_code=204)
 def add_user(desk: TheDesk, who: Administrator, form: NewUser) -> None:
     password_hash = users.hash_password(form.password)
-    with desk.parts.database.writing() as session:
+    with desk.store.database.writing() as session:
         users.add_user(session, who.name, form.name, form.full_name, form.role, password_hash)
 
 
@@ -113,26 +113,26 @@ def add_user(desk: TheDesk, who: Administrator, form: NewUser) -> None:
 def set_password(desk: TheDesk, who: Administrator, name: str, form: NewPassword) -> None:
     """It also lets a disabled or locked-out user in again."""
     password_hash = users.hash_password(form.password)
-    with desk.parts.database.writing() as session:
+    with desk.store.database.writing() as session:
         users.set_password(session, who.name, _another_user(session, who, name), password_hash)
 
 
 @router.delete("/users/{name}/password", status_code=204)
 def disable_user(desk: TheDesk, who: Administrator, name: str) -> None:
-    with desk.parts.database.writing() as session:
+    with desk.store.database.writing() as session:
         users.set_password(session, who.name, _another_user(session, who, name), None)
 
 
 @router.put("/users/{name}/role", status_code=204)
 def set_role(desk: TheDesk, who: Administrator, name: str, form: NewRole) -> None:
-    with desk.parts.database.writing() as session:
+    with desk.store.database.writing() as session:
         users.set_role(session, who.name, _another_user(session, who, name), form.role)
 
 
 @router.get("/audit")
 def list_events(desk: TheDesk, _who: Administrator, subject: str = "", before: Number = 0) -> list[Event]:
     """Newest first. A subject reads like "result 12" or "input 7"."""
-    with desk.parts.database.reading() as session:
+    with desk.store.database.reading() as session:
         events = audit.latest_events(
             session, EVENTS_A_PAGE, before_id=before, subject=subject.strip().lower()
         )

@@ -7,12 +7,12 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import FileResponse
 from pydantic import AfterValidator, Field
 
-from node.records.revisions import latest_visit
 from node.results.record import PDF, Corrections
 from node.review import details, editors, series, worklist
 from node.review.cases import find_result
-from node.review.errors import NotFoundError
 from node.review.forms import Form, ToothForm, some_words
+from node.store.errors import NotFoundError
+from node.store.revisions import latest_visit
 from node.web.context import Anyone, Clinician, Id, Number, Staff, TheDesk, check_may_undo, note_view
 from pipelines.images import Light
 from pipelines.teeth import Surface
@@ -67,14 +67,14 @@ class Revisions(Form):
 
 @dataclass(frozen=True)
 class ResultDetails:
-    scan: details.Scan
+    scan: details.ScanDetails
     history: list[details.Step]
     next_awaiting: int | None
 
 
 @router.get("/results")
 def list_results(desk: TheDesk, who: Anyone, query: Annotated[Search, Query()]) -> worklist.Page:
-    with desk.parts.database.reading() as session:
+    with desk.store.database.reading() as session:
         page = worklist.read_page(
             session, query.tab, search=query.search, pipeline=query.pipeline or None, before=query.before
         )
@@ -84,11 +84,11 @@ def list_results(desk: TheDesk, who: Anyone, query: Annotated[Search, Query()]) 
 
 @router.get("/results/{result_id}")
 def read_result(desk: TheDesk, who: Anyone, result_id: Id) -> ResultDetails:
-    with desk.parts.database.reading() as session:
+    with desk.store.database.reading() as session:
         result = find_result(session, result_id)
         found = ResultDetails(
-            details.read_scan(session, result, desk.parts.site),
-            details.read_history(session, result, desk.parts.site),
+            details.read_scan(session, result, desk.store.config),
+            details.read_history(session, result, desk.store.config),
             worklist.next_awaiting(session, result),
         )
     note_view(desk, who, f"result {result_id}")
@@ -181,17 +181,17 @@ def sign_all(desk: TheDesk, who: Clinician, form: Revisions) -> None:
 
 @router.get("/visits/{visit_id}")
 def read_visit(desk: TheDesk, who: Anyone, visit_id: Id) -> details.VisitDetails:
-    with desk.parts.database.reading() as session:
-        visit = details.read_visit(session, visit_id, desk.parts.site)
+    with desk.store.database.reading() as session:
+        visit = details.read_visit(session, visit_id, desk.store.config)
     note_view(desk, who, f"visit {visit_id}")
     return visit
 
 
 @router.get("/visits/{visit_id}/report.pdf")
 def read_report(desk: TheDesk, who: Anyone, visit_id: Id) -> FileResponse:
-    with desk.parts.database.reading() as session:
+    with desk.store.database.reading() as session:
         result = details.current_report(session, visit_id)
-        if not (report := result and latest_visit(result, desk.parts.storage.root)):
+        if not (report := result and latest_visit(result, desk.store.files.root)):
             raise NotFoundError("This visit's report is not ready.")
     note_view(desk, who, f"visit {visit_id}")
     return FileResponse(report.folder / PDF, filename=f"visit-{visit_id}.pdf")

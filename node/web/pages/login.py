@@ -9,8 +9,8 @@ from fastapi.responses import RedirectResponse
 from sqlalchemy import select
 
 from node.access.logins import LoginError, log_in
-from node.records.tables import User
 from node.review.desk import Desk
+from node.store.tables import User
 from node.web.context import TheDesk, address_of
 from node.web.gate import LOGIN_COOKIE, are_equal
 from node.web.rendering import render
@@ -40,7 +40,7 @@ def submit(
     if not token or not are_equal(token, request.cookies.get(_FORM_COOKIE, "")):
         return _form(request, desk, "The form had expired: try again.", name, 403)
     try:
-        secret = log_in(desk.parts.database, name, password, address_of(request))
+        secret = log_in(desk.store.database, name, password, address_of(request))
     except LoginError as error:
         return _form(request, desk, str(error), name, 429 if error.throttled else 403)
     desk.wake()
@@ -52,7 +52,7 @@ def _form(
     request: Request, desk: Desk, problem: str = "", name: str = "", status_code: int = 200
 ) -> Response:
     token = request.cookies.get(_FORM_COOKIE) or secrets.token_urlsafe()
-    with desk.parts.database.reading() as session:
+    with desk.store.database.reading() as session:
         has_users = session.scalar(select(User.id).limit(1)) is not None
     page = render(
         request,

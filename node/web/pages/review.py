@@ -8,7 +8,7 @@ from node.review.desk import Desk
 from node.review.problems import count_problems
 from node.review.uploads import UPLOAD_SENDER, devices
 from node.review.worklist import MOST_COUNTED, count_in
-from node.web.api import filing, results
+from node.web.api import inputs, results
 from node.web.context import Anyone, Id, TheDesk
 from node.web.rendering import render
 
@@ -24,7 +24,7 @@ def worklist(
         "worklist",
         page=results.list_results(desk, who, query),
         query=query,
-        devices=devices(desk.parts.site),
+        devices=devices(desk.store.config),
         other_device=UPLOAD_SENDER,
         **_counts(desk),
     )
@@ -32,7 +32,7 @@ def worklist(
 
 @router.get("/problems")
 def problems(request: Request, desk: TheDesk, who: Anyone) -> Response:
-    return render(request, "problems", problems=filing.list_problems(desk, who), **_counts(desk))
+    return render(request, "problems", problems=inputs.list_problems(desk, who), **_counts(desk))
 
 
 @router.get("/results/{result_id}")
@@ -46,7 +46,7 @@ def visit(request: Request, desk: TheDesk, who: Anyone, visit_id: Id) -> Respons
 
 
 def _counts(desk: Desk) -> dict[str, Any]:
-    with desk.parts.database.reading() as session:
+    with desk.store.database.reading() as session:
         return {
             "awaiting": count_in(session, "awaiting"),
             "unsure": count_in(session, "unsure"),

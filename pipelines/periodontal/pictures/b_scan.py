@@ -7,12 +7,12 @@ import numpy as np
 
 from pipelines.drawing import overlay
 from pipelines.findings import KeyImage, Mark, Panel
-from pipelines.periodontal.anatomy import optical_depth_mm, true_landmarks_mm
-from pipelines.periodontal.distances import THICKNESS_AT_MM
+from pipelines.periodontal.measure.anatomy import optical_depth_mm, true_landmarks_mm
+from pipelines.periodontal.measure.distances import THICKNESS_AT_MM
+from pipelines.periodontal.measure.survey import Survey
+from pipelines.periodontal.measure.values import ENDS, Value
 from pipelines.periodontal.measures import THICKNESS
 from pipelines.periodontal.pictures import style
-from pipelines.periodontal.survey import Survey
-from pipelines.periodontal.values import ENDS, Value
 from pipelines.periodontal.vocabulary import Bytes, Floats, Landmark
 
 AIR_MM, TISSUE_MM = 0.9, 2.4  # shown above the highest surface and below the lowest

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipelines.findings import Panel
-from pipelines.periodontal.distances import Distances
+from pipelines.periodontal.measure.distances import Distances
+from pipelines.periodontal.measure.survey import Survey
 from pipelines.periodontal.pictures import style
-from pipelines.periodontal.survey import Survey
 from pipelines.periodontal.vocabulary import Floats, Landmark
 
 LEFT_PX, RIGHT_PX, TOP_PX, BOTTOM_PX = 56, style.WIDTH_PX - 14, 36, style.HEIGHT_PX - 32

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
+from pipelines.periodontal.measure.survey import Survey
 from pipelines.periodontal.pictures import style
-from pipelines.periodontal.survey import Survey
 from pipelines.periodontal.vocabulary import Bytes, Floats
 
 ENLARGEMENT = 4  # of the working pixels: smoother than a browser would make them

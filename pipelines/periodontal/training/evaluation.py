@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipelines.periodontal.calibration import Calibration
-from pipelines.periodontal.labels import seen_labels, to_source
-from pipelines.periodontal.network import Networks
-from pipelines.periodontal.survey import survey_region
+from pipelines.periodontal.measure.labels import seen_labels, to_source
+from pipelines.periodontal.measure.survey import survey_region
+from pipelines.periodontal.prepare.calibration import Calibration
+from pipelines.periodontal.segment.network import Networks
 from pipelines.periodontal.training.labelled import LabelledScan, is_labelled
 from pipelines.periodontal.vocabulary import Floats, Landmark, Tissue
 

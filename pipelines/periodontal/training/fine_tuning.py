@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from torch import Tensor
 
-from pipelines.periodontal.model import Model, best_device
-from pipelines.periodontal.network import Networks
-from pipelines.periodontal.resampling import COLUMN_MULTIPLE
+from pipelines.periodontal.prepare.resampling import COLUMN_MULTIPLE
+from pipelines.periodontal.segment.model import Model, best_device
+from pipelines.periodontal.segment.network import Networks
 from pipelines.periodontal.training.examples import Example, augmented_batch
 from pipelines.periodontal.training.loop import Progress, Schedule, mixed_precision, optimise
 from pipelines.periodontal.training.loss import slice_loss

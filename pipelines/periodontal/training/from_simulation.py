@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pipelines.periodontal.model import best_device
-from pipelines.periodontal.network import Networks
+from pipelines.periodontal.segment.model import best_device
+from pipelines.periodontal.segment.network import Networks
 from pipelines.periodontal.training.examples import augmented_batch
 from pipelines.periodontal.training.loop import Progress, Schedule, mixed_precision, optimise
 from pipelines.periodontal.training.loss import slice_loss

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import ndimage
 
 from pipelines.images import Spacing
-from pipelines.periodontal.lines import Lines
-from pipelines.periodontal.region import Region
+from pipelines.periodontal.prepare.region import Region
+from pipelines.periodontal.segment.lines import Lines
 from pipelines.periodontal.training.examples import UNLABELLED, Example
 from pipelines.periodontal.vocabulary import Bytes, Floats, Landmark, Mask, Scene, Tissue
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pipelines.periodontal.network import LANDMARK_SIGMA_CELLS, STRIDE, Reading
+from pipelines.periodontal.segment.network import LANDMARK_SIGMA_CELLS, STRIDE, Reading
 from pipelines.periodontal.training.examples import UNLABELLED, Batch
 
 TISSUE_WEIGHT, SCENE_WEIGHT = 2.0, 0.5

@@ -5,9 +5,9 @@ from functools import lru_cache
 import numpy as np
 from numpy.random import Generator
 
-from pipelines.periodontal.projection import project
-from pipelines.periodontal.region import Region, find_region
-from pipelines.periodontal.resampling import Grid, log_frames
+from pipelines.periodontal.prepare.region import Region, find_region
+from pipelines.periodontal.prepare.resampling import Grid, log_frames
+from pipelines.periodontal.segment.projection import project
 from pipelines.periodontal.simulator.chance import log_uniform
 from pipelines.periodontal.simulator.scanner import random_scanner
 from pipelines.periodontal.simulator.volume import SimulatedScan, simulate_any

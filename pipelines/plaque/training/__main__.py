@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from pipelines.plaque.network.model import WEIGHTS_PATH
+from pipelines.plaque.segment.network.model import WEIGHTS_PATH
 from pipelines.plaque.training.loop import STEPS, train
 from pipelines.plaque.training.mouths import folds_of, read_mouths
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from dicom_io.errors import InputError
-from dicom_io.wrapping import Subject
+from dicom_io.instances.wrapping import Subject
 from node.batch.manifest import Description, Manifest
 from pipelines.teeth import Tooth
 

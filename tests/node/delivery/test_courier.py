@@ -9,10 +9,10 @@ from pynetdicom import AE, evt
 
 from dicom_io.elements import assign
 from node.delivery.dicom import probe
-from node.records.outbox import Failure, due_deliveries, retry_deliveries, settle
-from node.records.tables import Delivery
 from node.review.problems import retry_delivery
-from node.service.web import serving
+from node.server.http import serving
+from node.store.outbox import Failure, due_deliveries, retry_deliveries, settle
+from node.store.tables import Delivery
 from tests.support import datasets as forms
 from tests.support.datasets import not_ours, photo_dataset
 from tests.support.processes import free_port
@@ -21,7 +21,7 @@ from tests.support.processes import free_port
 def retry(clinic):
     with clinic.database.writing() as session:
         count = retry_deliveries(session, None)
-    clinic.restart(clinic.site)
+    clinic.restart(clinic.config)
     clinic.deliver()
     return count
 
@@ -58,14 +58,14 @@ def test_the_gate_keeps_unsigned_results_from_a_reviewed_destination(clinic):
     "address", [{"port": free_port()}, {"host": "a..b"}], ids=["closed port", "bad name"]
 )
 def test_a_pacs_that_is_down_delays_nothing_else_and_gets_everything_later(clinic, address):
-    site = clinic.site
+    config = clinic.config
     clinic.change_destination("pacs", **address)
     clinic.receive(photo_dataset())
     outboxes = clinic.finish().outboxes
     assert (outboxes["pacs"].sent, outboxes["pacs"].pending, outboxes["ehr"].sent) == (0, 3, 2)
     assert "cannot be reached" in next(iter(outboxes["pacs"].problems))
 
-    clinic.site = site
+    clinic.config = config
     retry(clinic)
     assert len(clinic.in_pacs()) == 5
 
@@ -88,7 +88,7 @@ def test_a_pacs_gets_what_it_can_take_and_the_rest_is_shown(clinic):
     with choosy_pacs(clinic, [uid.VLPhotographicImageStorage, uid.SecondaryCaptureImageStorage]) as stored:
         outbox = clinic.finish().outboxes["pacs"]
         assert (
-            "does not accept Segmentation Storage, " in probe("GUMLINE", clinic.site.destinations[0]).reason
+            "does not accept Segmentation Storage, " in probe("GUMLINE", clinic.config.destinations[0]).reason
         )
     original, summary = stored
     np.testing.assert_array_equal(original.pixel_array, photo_dataset().pixel_array)
@@ -144,13 +144,13 @@ def test_failing_deliveries_go_behind_untried_ones(clinic):
 def test_deliveries_to_a_removed_destination_stay_in_sight(clinic):
     clinic.receive(not_ours())
     clinic.admit()
-    clinic.restart(clinic.site.model_copy(update={"destinations": ()}))
+    clinic.restart(clinic.config.model_copy(update={"destinations": ()}))
     assert clinic.overview().outboxes["pacs"].held == 1
 
 
 def due_ids(clinic):
     with clinic.database.reading() as session:
-        return [each.id for each in due_deliveries(session, clinic.site.destinations[0], 9)]
+        return [each.id for each in due_deliveries(session, clinic.config.destinations[0], 9)]
 
 
 @pytest.mark.parametrize(

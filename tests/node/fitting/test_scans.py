@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from pydicom import dcmread
 
-from dicom_io.labels import find_labelled_scans
+from dicom_io.reading.labels import find_labelled_scans
 from node.fitting.scans import ScanReader, export_correction
 from pipelines.editing import EditError
 from pipelines.images import Context

@@ -5,11 +5,11 @@ from cryptography.hazmat.primitives import serialization
 from fastapi import FastAPI
 
 from dicom_io.errors import InputError
-from node.checks import check_site
+from node.cli.checks import check_site
+from node.config.site_file import Certificate, DicomDestination
 from node.delivery.dicom import probe, push_to_node
-from node.records.tables import Input
-from node.service.web import serving
-from node.settings import Certificate, DicomDestination
+from node.server.http import serving
+from node.store.tables import Input
 from tests.support import network
 from tests.support.datasets import not_ours, save
 from tests.support.network import Authority, echoes, lone_clinic, receiving
@@ -30,11 +30,11 @@ def test_an_original_crosses_tls_between_two_nodes_that_verify_each_other(tmp_pa
     keys = {"dicom": {"ae_title": "PACS", "tls": tls}, "sources": [{"ae_title": "GUMLINE"}]}
     with lone_clinic(tmp_path / "far", **keys) as far, receiving(far):
         own = {"ca_file": authority.file, "client": authority.issue("node")}
-        with lone_clinic(tmp_path, destinations=[network.pacs_at(far.site.dicom.port, tls=own)]) as near:
+        with lone_clinic(tmp_path, destinations=[network.pacs_at(far.config.dicom.port, tls=own)]) as near:
             near.receive(sent := not_ours())
             assert near.finish().outboxes["pacs"].sent == 1
         assert [each.sop_uid for each in far.rows(Input)] == [sent.SOPInstanceUID]
-        assert push_to_node([save(not_ours(id="B"), tmp_path / "b.dcm")], far.site) == {}
+        assert push_to_node([save(not_ours(id="B"), tmp_path / "b.dcm")], far.config) == {}
 
 
 def test_a_peer_that_cannot_be_verified_gets_nothing_and_the_reason_is_given(tmp_path, authority, stranger):
@@ -43,7 +43,7 @@ def test_a_peer_that_cannot_be_verified_gets_nothing_and_the_reason_is_given(tmp
 
         def reason(host="localhost", **tls):
             failure = probe(
-                "SCANNER", DicomDestination(**network.pacs_at(far.site.dicom.port, host=host, tls=tls))
+                "SCANNER", DicomDestination(**network.pacs_at(far.config.dicom.port, host=host, tls=tls))
             )
             return failure and failure.passing and failure.reason
 
@@ -79,8 +79,8 @@ def test_a_stalled_or_failed_handshake_blocks_nobody(tmp_path, authority, caplog
     with (
         lone_clinic(tmp_path, dicom={"tls": authority.issue("node")}) as node,
         receiving(node),
-        network.connect(node.site.dicom.port),
-        network.connect(node.site.dicom.port) as stalled,
+        network.connect(node.config.dicom.port),
+        network.connect(node.config.dicom.port) as stalled,
     ):
         stalled.sendall(b"\x16\x03\x01\x02\x00\x01")
         assert not echoes(node)

@@ -1,13 +1,13 @@
 import pytest
 
-from node.records.database import Database
-from node.records.migrations import migrate
-from node.settings import Site
+from node.config.site_file import Config
+from node.store.database import Database
+from node.store.migrations import migrate
 
 
 @pytest.fixture
 def database(tmp_path):
-    opened = Database(Site(data_dir=tmp_path))
+    opened = Database(Config(data_dir=tmp_path))
     migrate(opened)
     yield opened
     opened.close()

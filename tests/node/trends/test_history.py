@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from node.profiles import Profile
+from node.config.profiles import Profile
 from node.trends.chart import tooth_chart
 from node.trends.history import read_history
 from node.trends.plot import plot_of

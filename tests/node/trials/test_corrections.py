@@ -3,8 +3,8 @@ import pytest
 from typer.testing import CliRunner
 
 from dicom_io.errors import InputError
-from dicom_io.labels import find_labelled_scans
-from node.cli import app
+from dicom_io.reading.labels import find_labelled_scans
+from node.cli.app import app
 from node.fitting.photos import find_photos, fused_mask, read_photos
 from node.fitting.scans import ScanReader
 from tests.support.datasets import photo_dataset, scan_dataset, simulated_scan
@@ -53,7 +53,9 @@ def test_corrections_come_out_as_train_and_calibrate_read_them(web, tmp_path, mo
 
     for each in (scan, other):
         reject(client, each).raise_for_status()
-    monkeypatch.setattr("pipelines.plaque.coverage.percent_of", lambda *_: 1.0)  # as if it had been upgraded
+    monkeypatch.setattr(
+        "pipelines.plaque.measure.coverage.percent_of", lambda *_: 1.0
+    )  # as if it had been upgraded
     said = export(tmp_path / "later")
     assert f"Skipped result {scan}: It is withdrawn" in said
     assert f"Skipped result {photo}: Today's model" in said

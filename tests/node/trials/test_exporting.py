@@ -5,9 +5,9 @@ from datetime import date
 import pytest
 from sqlalchemy import delete
 
-from node.records.tables import Secret
+from node.config.site_file import Mouth
 from node.results.record import Corrections
-from node.settings import Mouth
+from node.store.tables import Secret
 from node.trials.exporting import Export, Table
 from node.trials.reading import Days
 from pipelines.teeth import Tooth
@@ -20,7 +20,7 @@ EDITED = Corrections(edits={"steps": [{"kind": "drag"}]})
 
 
 def exported(clinic, table=Table.VALUES, days=None, *, pseudonyms=False):
-    export = Export(clinic.site, clinic.database, "test", days or Days())
+    export = Export(clinic.config, clinic.database, "test", days or Days())
     text = b"".join(export.table(table, with_pseudonyms=pseudonyms)).decode("utf-8-sig")
     return list(csv.DictReader(text.splitlines()))
 
@@ -119,7 +119,7 @@ def test_coverage_counts_each_place_once_and_keeps_dye_apart(clinic):
         (JANUARY, "yes", "teeth", "1", "90.0", "90.0", "1", "1", "0"),
         (MAY, "unknown", "photos", "0", "", "", "0", "0", "1"),
     ]
-    clinic.site = clinic.site.model_copy(update={"mouth": Mouth(numbering="FDI", teeth=(11, 36, 46))})
+    clinic.config = clinic.config.model_copy(update={"mouth": Mouth(numbering="FDI", teeth=(11, 36, 46))})
     assert columns(exported(clinic, Table.COVERAGE)[1:2], "count mean_coverage missing_teeth") == [
         ("2", "42.5", "FDI 46")
     ]

@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-from node.records.tables import AuditEvent
+from node.store.tables import AuditEvent
 from tests.support.stated import scan, store
 
 MARKUP = "<img src=x onerror=alert(1)>"

@@ -1,7 +1,7 @@
 from typer.testing import CliRunner
 
-from node.cli import app
-from node.records.tables import AuditEvent
+from node.cli.app import app
+from node.store.tables import AuditEvent
 from tests.support.stated import photo, scan, store
 
 

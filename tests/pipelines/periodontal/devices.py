@@ -10,7 +10,7 @@ from tests.pipelines.periodontal.scans import per_b_scan, run
 
 
 def on_device(name):
-    return patch("pipelines.periodontal.inference.best_device", lambda: torch.device(name))
+    return patch("pipelines.periodontal.segment.inference.best_device", lambda: torch.device(name))
 
 
 def on_both(volume):

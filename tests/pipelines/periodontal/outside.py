@@ -5,8 +5,8 @@ import json
 import cv2
 import numpy as np
 
-from dicom_io.files import read_dataset
-from dicom_io.volumes import read_stack
+from dicom_io.reading.files import read_dataset
+from dicom_io.reading.volumes import read_stack
 from pipelines.images import Spacing, Volume
 
 PHANTOMS = ("site-1", "site-2")

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from pipelines.images import Context
-from pipelines.periodontal.calibration import Calibration
+from pipelines.periodontal.measure.survey import prepare_region
 from pipelines.periodontal.pipeline import analyse
+from pipelines.periodontal.prepare.calibration import Calibration
 from pipelines.periodontal.settings import Settings
 from pipelines.periodontal.simulator.volume import simulate_volume
-from pipelines.periodontal.survey import prepare_region
 from pipelines.periodontal.training.labelled import LabelledScan
 
 

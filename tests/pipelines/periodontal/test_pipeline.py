@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from pipelines.findings import Skip, Status
 from pipelines.images import Context, Spacing, Volume
+from pipelines.periodontal.measure.refusals import Refusal
 from pipelines.periodontal.pipeline import analyse, refuse
-from pipelines.periodontal.refusals import Refusal
 from pipelines.periodontal.settings import Settings
 from pipelines.periodontal.simulator.anatomy import Site
 from pipelines.periodontal.simulator.scanner import Scanner

@@ -3,7 +3,7 @@ from functools import cache
 import pytest
 
 from pipelines.images import Context
-from pipelines.plaque.correction import first_draft
+from pipelines.plaque.measure.draft import first_draft
 from pipelines.plaque.settings import Settings
 from pipelines.plaque.simulator import simulate_photo
 from pipelines.plaque.stages import segment_photo

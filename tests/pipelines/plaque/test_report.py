@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from pipelines.images import Context
-from pipelines.plaque.network.model import Scene
 from pipelines.plaque.report import report
+from pipelines.plaque.segment.network.model import Scene
 from pipelines.plaque.settings import Settings
 
 SIZE_PX = (1920, 1080)

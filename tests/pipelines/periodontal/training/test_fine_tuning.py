@@ -1,7 +1,7 @@
 import numpy as np
 import torch
 
-from pipelines.periodontal.model import load_model
+from pipelines.periodontal.segment.model import load_model
 from pipelines.periodontal.training.examples import augmented_batch
 from pipelines.periodontal.training.fine_tuning import fine_tune
 from pipelines.periodontal.training.loss import slice_loss

@@ -1,0 +1,1 @@
+"""Source instances that Gumline makes or copies itself."""

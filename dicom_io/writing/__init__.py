@@ -1,0 +1,1 @@
+"""Findings to segmentations, reports, pictures and PDF."""

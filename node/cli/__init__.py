@@ -1,0 +1,1 @@
+"""The `gumline` command: options in, plain words out."""

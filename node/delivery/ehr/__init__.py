@@ -1,0 +1,1 @@
+"""Write Bundles to an EHR, under the right patient."""

@@ -1,1 +1,0 @@
-"""FHIR R4 resources, and filing them in an EHR."""

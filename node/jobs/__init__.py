@@ -1,0 +1,1 @@
+"""What runs when: the workflows, and the engine that runs them."""

@@ -1,0 +1,1 @@
+"""Instances in, by DICOM and DICOMweb, pushed or fetched."""

@@ -1,9 +1,0 @@
-"""Why a reviewer's request cannot be met, beside `InputError`."""
-
-
-class NotFoundError(Exception):
-    pass
-
-
-class StaleError(Exception):
-    """What the reviewer saw is no longer what is stored."""

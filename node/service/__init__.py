@@ -1,1 +1,0 @@
-"""The running node: receiver, jobs and web server."""

@@ -1,0 +1,1 @@
+"""Rows and files, and the rules that keep them true."""

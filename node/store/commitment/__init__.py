@@ -1,0 +1,1 @@
+"""What the records say about Storage Commitment, as its user and as its provider."""

@@ -1,0 +1,1 @@
+"""Retention, stray files and backups."""

@@ -1,0 +1,1 @@
+"""A reviewer's corrections to the lines."""

@@ -1,0 +1,1 @@
+"""From lines to lengths in millimetres, or to a refusal."""

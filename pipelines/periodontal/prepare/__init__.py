@@ -1,0 +1,1 @@
+"""From a scanner's frames to the straightened band that the networks read."""

@@ -1,0 +1,1 @@
+"""The networks, and the tissues and lines that they find."""

@@ -1,0 +1,1 @@
+"""A reviewer's corrections, and what the page draws of them."""

@@ -1,0 +1,1 @@
+"""Calibrate a camera, and compare BQI with graders."""

@@ -1,0 +1,1 @@
+"""From teeth and plaque to coverage, or to a refusal."""
