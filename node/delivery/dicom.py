@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pydicom.uid import UID
-from pynetdicom import _config, build_context
+from pynetdicom import build_context
 from pynetdicom.sop_class import StorageCommitmentPushModel, Verification
 from pynetdicom.status import STORAGE_SERVICE_CLASS_STATUS, code_to_category
 
@@ -76,7 +76,6 @@ def status_failure(status: int) -> Failure:
 @contextmanager
 def open_sender(paths: Sequence[Path], own_title: str, peer: Peer, transcode: Transcode) -> Iterator[Sender]:
     """Propose each class in its files' own syntaxes, and in the two plain ones."""
-    _config.STORE_SEND_CHUNKED_DATASET = True  # sends the file's bytes, without parsing them
     contexts = {}
     for path in paths:
         with suppress(InputError, ValueError):  # `send` reports it

@@ -14,7 +14,8 @@ from pynetdicom.presentation import PresentationContext
 
 from dicom_io.errors import InputError
 from node.config.site_file import DicomDestination, PeerTls
-from node.network.guards import MAX_PDU_BYTES, guard
+from node.network.guards import MAX_PDU_BYTES
+from node.network.pynetdicom_patches import guard
 from node.network.tls import client_context, explain
 
 SILENCE_SECONDS = 60
@@ -97,6 +98,7 @@ def calling(
 def new_entity(ae_title: str) -> AE:
     _config.LOG_HANDLER_LEVEL = "none"  # the default handlers format every PDU, even when nothing is logged
     _config.LOG_REQUEST_IDENTIFIERS = _config.LOG_RESPONSE_IDENTIFIERS = False  # they name patients
+    _config.STORE_SEND_CHUNKED_DATASET = True  # sends a file's bytes, without parsing them
     entity = AE(ae_title)
     entity.maximum_pdu_size = MAX_PDU_BYTES
     entity.connection_timeout = 10
@@ -113,9 +115,7 @@ def tune_socket(event: Event) -> None:
     """For EVT_CONN_OPEN."""
     guard(event.assoc)
     connection = event.assoc.dul.socket.socket
-    connection.settimeout(
-        SILENCE_SECONDS
-    )  # a peer that falls silent inside a PDU outlasts the other timeouts
+    connection.settimeout(SILENCE_SECONDS)  # silence inside a PDU outlasts the other timeouts
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
 

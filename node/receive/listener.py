@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from pynetdicom import AE, evt
-from pynetdicom.transport import RequestHandler, ThreadedAssociationServer
+from pynetdicom import AE
 
 from node.network.associations import Handlers
-from node.network.guards import MAX_PDU_BYTES, abort_pdu
+from node.network.guards import ABORT_PDU, MAX_PDU_BYTES
+from node.network.pynetdicom_patches import LateHandler, PatchedServer
 
 REQUEST_SECONDS = 10.0  # for the TLS handshake, and then again for the request
 MAX_WAITING = 256  # connections that have not asked for an association; the oldest makes way
@@ -40,22 +40,16 @@ def listening(
         thread.join()
 
 
-class _Server(ThreadedAssociationServer):  # type: ignore[misc]
+class _Server(PatchedServer):
     request_queue_size = MAX_WAITING  # the default, 5, makes a burst of callers wait for seconds
 
     def __init__(
         self, entity: AE, address: tuple[str, int], tls: ssl.SSLContext | None, handlers: Handlers
     ) -> None:
         # pynetdicom is not given `tls`: it would shake hands in the thread that accepts everyone.
-        super().__init__(
-            entity, address, entity.ae_title, entity.supported_contexts, evt_handlers=list(handlers.items())
-        )
-        entity._servers.append(self)
+        super().__init__(entity, address, list(handlers.items()))
         self._tls, self._lock, self._stopping = tls, threading.Lock(), False
         self._waiting: list[socket.socket] = []
-
-    def service_actions(self) -> None:
-        """pynetdicom would collect all garbage here every 60 rounds, which stalls every thread."""
 
     def process_request(self, request: socket.socket, address: Any) -> None:
         try:
@@ -74,13 +68,14 @@ class _Server(ThreadedAssociationServer):  # type: ignore[misc]
         """In the connection's own thread."""
         first_pdu = _await_request(request, address[0])
         with self._lock:
-            is_wanted = request in self._waiting
-            if is_wanted:
+            if is_wanted := request in self._waiting:
                 self._waiting.remove(request)
-        if first_pdu and is_wanted:
-            _Handler(first_pdu, request, address, self)
-        else:
+        if not (first_pdu and is_wanted):
             request.close()
+        elif not LateHandler(request, address, self).try_to_start(first_pdu):
+            _log.warning("Refused %s: its request for an association is malformed.", address[0])
+            with request, suppress(OSError):
+                request.sendall(ABORT_PDU)
 
     def stop(self) -> None:
         """It hangs up, because an abort waits for a peer that has stalled."""
@@ -97,27 +92,6 @@ class _Server(ThreadedAssociationServer):  # type: ignore[misc]
             association.join(max(0, deadline - time.monotonic()))
 
 
-class _Handler(RequestHandler):  # type: ignore[misc]
-    def __init__(self, first_pdu: bytearray, *connection: object) -> None:
-        self._first_pdu = first_pdu
-        super().__init__(*connection)
-
-    def handle(self) -> None:
-        association = self._create_association()
-        try:
-            pdu, event = association.dul._decode_pdu(self._first_pdu)
-            pdu.to_primitive()
-        except Exception:  # the parser fails in any way
-            _log.warning("Refused %s: its request for an association is malformed.", self.client_address[0])
-            with self.request, suppress(OSError):
-                self.request.sendall(abort_pdu())
-            return
-        association.dul._recv_pdu.put(pdu)
-        association.dul.event_queue.put(event)
-        evt.trigger(association, evt.EVT_CONN_OPEN, {"address": self.client_address})
-        association.start()
-
-
 def _await_request(connection: socket.socket, address: str) -> bytearray | None:
     try:
         connection.settimeout(REQUEST_SECONDS)
@@ -129,7 +103,7 @@ def _await_request(connection: socket.socket, address: str) -> bytearray | None:
         if kind == _ASSOCIATE_REQUEST and length <= MAX_PDU_BYTES:
             return header + _read(connection, length, deadline)
         _log.warning("Refused %s: it sent no DICOM request, or one over the limit of 1 MiB.", address)
-        connection.sendall(abort_pdu())
+        connection.sendall(ABORT_PDU)
     except ssl.SSLEOFError:  # a health check
         pass
     except ssl.SSLError as error:

@@ -14,7 +14,7 @@ from pydicom import dcmread, uid
 from pynetdicom import AE, Association, build_context, dimse_messages
 
 from node.delivery.dicom import push_to_node
-from node.network import associations, guards
+from node.network import associations, guards, pynetdicom_patches
 from node.receive import listener, transfers
 from node.store import files
 from node.store.tables import Input
@@ -225,7 +225,7 @@ def test_explicit_vr_is_preferred_and_no_wait_is_endless(node):
 
 def test_a_late_reactor_does_not_take_the_answer_that_a_sender_waits_for():
     association = Association(associations.new_entity("GUMLINE"), "requestor")
-    messages = guards.GuardedMessages(association)
+    messages = pynetdicom_patches.GuardedMessages(association)
     association._reactor_checkpoint.clear()
     messages.msg_queue.put((1, "the answer"))
     assert (messages.get_msg(block=False), messages.get_msg(block=True)) == ((None, None), (1, "the answer"))
