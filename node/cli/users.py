@@ -116,14 +116,13 @@ def _changing(site_file: Path) -> Iterator[tuple["Session", str]]:
     from node.config.site_file import load_config
     from node.store.audit import command_line_user
     from node.store.database import Database
-    from node.store.migrations import migrate
 
     config, umask = load_config(site_file), os.umask(0o077)
     try:
         config.data_dir.mkdir(parents=True, exist_ok=True)
         database = Database(config)
         if not database.has_tables():
-            migrate(database)
+            database.migrate()
         with database.writing() as session:
             yield session, command_line_user()
     finally:

@@ -1,4 +1,4 @@
-"""The job that empties one destination's outbox."""
+"""Empty one destination's outbox."""
 
 import json
 import logging
@@ -53,55 +53,39 @@ class Courier:
         self._credentials = {
             each.name: credentials(each) for each in config.destinations if each.kind == "fhir"
         }
-        self._under_way: set[str] = set()
         self._stopping = False
 
     def stop(self) -> None:
         self._stopping = True
 
-    def due_destinations(self, session: Session) -> list[str]:
-        idle = (name for name in self._destinations if name not in self._under_way)
-        return [
-            name for name in idle if self._due(session, name, limit=1) or self._has_questions(session, name)
-        ]
-
-    def deliver(self, name: str) -> None:
-        self._under_way.add(name)
-        try:
-            self._empty_outbox(name)
-            self._ask_for_commitment(name)
-        finally:
-            self._under_way.discard(name)
-
-    def _empty_outbox(self, name: str) -> None:
+    def empty_outbox(self, name: str) -> tuple[bool, Failure | None]:
+        """Whether anything was sent, and the passing failure that ended it: the rest would fare the same."""
+        has_sent = False
         while name in self._destinations and (parcels := self._parcels(self._destinations[name])):
             with closing(self._attempts(self._destinations[name], parcels)) as attempts:
                 for parcel, failure in attempts:
                     with self._database.writing() as session:
                         settle(session, parcel.delivery_id, failure)
                     _log_attempt(name, parcel, failure)
-                    if failure and failure.passing:  # the rest would most likely fare the same
-                        return
+                    if failure and failure.passing:
+                        return has_sent, failure
+                    has_sent |= failure is None
+        return has_sent, None
 
-    def _ask_for_commitment(self, name: str) -> None:
-        with self._database.reading() as session:
-            if not self._has_questions(session, name):
-                return
-        commitment.ask(self._config, self._database, self._committing[name])
-
-    def _has_questions(self, session: Session, name: str) -> bool:
-        return name in self._committing and not self._stopping and bool(due_questions(session, name, limit=1))
-
-    def _due(self, session: Session, name: str, limit: int) -> list[Delivery]:
-        if self._stopping:
-            return []
-        return due_deliveries(session, self._destinations[name], limit)
+    def ask_archive(self, name: str) -> None:
+        while name in self._committing and not self._stopping:
+            with self._database.reading() as session:
+                if not due_questions(session, name, limit=1):
+                    return
+            commitment.ask(self._config, self._database, self._committing[name])
 
     def _parcels(self, destination: Destination) -> list[_Parcel]:
+        if self._stopping:
+            raise StoppingError
         with self._database.reading() as session:
             return [
                 self._parcel(session, destination, each)
-                for each in self._due(session, destination.name, _BATCH)
+                for each in due_deliveries(session, destination, _BATCH)
             ]
 
     def _parcel(self, session: Session, destination: Destination, delivery: Delivery) -> _Parcel:
@@ -135,7 +119,7 @@ class Courier:
                 except DeliveryError as error:
                     failure = error.failure
                 except StoppingError:
-                    return
+                    raise
                 except Exception as error:  # a peer's answer can be anything; it must not stall the outbox
                     _log.debug("A delivery failed", exc_info=True)
                     failure = Failure(

@@ -1,136 +1,180 @@
-"""The job engine, DBOS, behind one thin module. A job is a kind and a key; its state is in the records."""
+"""DBOS runs every job. A job checks its row first, so it can run twice, or stop at any line, without harm."""
 
 import logging
-import sqlite3
-from collections.abc import Callable, Collection, Mapping
-from enum import StrEnum
-from pathlib import Path
+import sys
+import threading
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from typing import Any
 
-from dbos import DBOS, SetEnqueueOptions, SetWorkflowID
-from sqlalchemy import URL, Engine, create_engine, event
+from dbos import DBOS, WorkflowStatus
+from dbos import error as dbos_errors
+from sqlalchemy import update
 
 from node.base.child_process import StoppingError
-from node.store.database import Database
+from node.store.database import APPLICATION, Database
+from node.store.queue import INPUT_QUEUES, PEER_QUEUES, QUEUE_OF, Call, Job, Queue, enqueue
+from node.store.tables import Input, Result
 
+Handlers = Mapping[Job, Callable[..., object]]
 
-class Job(StrEnum):
-    """Each kind has its own queue."""
+TRIES, SUSPECTS_TRIES = 2, 3  # that may end with the death of the process
+CALM_SECONDS = 20.0  # a suspect runs only in a process that has stayed up for this long without it
+SET_ASIDE = (
+    f"The node died or ran out of memory on this input {TRIES + SUSPECTS_TRIES} times: "
+    "give it more memory and run `gumline retry --input`, or report it."
+)
 
-    ADMIT = "admit"
-    ANALYSE = "analyse"
-    DELIVER = "deliver"
+_SCHEDULES = {Job.TIDY: "0 * * * *", Job.TICK: "* * * * *"}
+_POLL_SECONDS = {Queue.ADMISSIONS: 0.25, Queue.TIMERS: 0.25}  # for another process's jobs, and delayed ones
+_LONGEST_WAIT_SECONDS = 60.0
 
-
-Handlers = Mapping[Job, Callable[[str], None]]
-
-_AT_ONCE = {Job.ADMIT: 1, Job.ANALYSE: 1, Job.DELIVER: None}  # deliveries: one job for each destination
-_PHRASES = {Job.ADMIT: "admit input", Job.ANALYSE: "make result", Job.DELIVER: "deliver to"}
-_FINISHED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
-
-_handlers: dict[Job, Callable[[str], None]] = {}  # DBOS is one to a process, and finds workflows by name
-_running: set[str | None] = set()  # workflows whose handlers have not returned
-_idle: set[str] = set()  # this process's workflows that were pending without running, at the last look
 _log = logging.getLogger(__name__)
 
 
-def start(database: Database, process_name: str, scratch: Path, handlers: Handlers) -> None:
-    _handlers.update(handlers)
+class _Running:
+    """DBOS is one to a process, and calls plain functions."""
+
+    database: Database
+    handlers: Handlers
+
+
+@contextmanager
+def running_jobs(
+    database: Database,
+    process_name: str,
+    handlers: Handlers,
+    queues: Collection[Queue],
+    stop_seconds: int = 0,
+) -> Iterator[None]:
+    """It takes the jobs of `queues`. `prepare_queues` comes first."""
+    _Running.database, _Running.handlers = database, handlers
     DBOS(
         config={
-            "name": "gumline",
-            "system_database_engine": database.engine if database.is_shared else _own_queue(scratch),
+            "name": APPLICATION,
+            "system_database_engine": database.jobs_engine,
             "executor_id": process_name,
             # By default this is a hash of the code, and any upgrade would strand the jobs in flight.
             "application_version": "1",
             "use_listen_notify": False,  # no job waits for a message, so it would only hold a connection
+            "notification_listener_polling_interval_sec": 0.02,  # its idle thread delays a stop by this much
             "log_level": "WARNING",
         }
     )
-    DBOS.launch()
-    for job, at_once in _AT_ONCE.items():
-        DBOS.register_queue(job.value, worker_concurrency=at_once)
-
-
-def stop() -> None:
-    DBOS.destroy(workflow_completion_timeout_sec=5)
-
-
-def enqueue_once(job: Job, key: str, version: int) -> None:
-    """Nothing happens if the engine still remembers the same job."""
-    with SetWorkflowID(f"{job}-{key}-{version}"):
-        DBOS.enqueue_workflow(job.value, _workflow, job.value, key)
-
-
-def enqueue_unless_active(job: Job, key: str) -> None:
-    # The engine would refuse it too, but each refusal is an error in PostgreSQL's log.
-    active = DBOS.list_queued_workflows(queue_name=job.value, load_input=False, load_output=False)
-    if key not in (each.deduplication_id for each in active):
-        with SetEnqueueOptions(deduplication_id=key, duplication_policy="return-existing"):
-            DBOS.enqueue_workflow(job.value, _workflow, job.value, key)
-
-
-def wake(job: Job) -> None:
-    """A queue looks for work once a second by itself. Quicker polling would cost a tenth of a core."""
-    DBOS.wake_queue(job.value)
-
-
-def take_over(living: Callable[[], Collection[str]]) -> None:
-    """Queue again the jobs of processes that are gone. A process is known before it takes a job."""
-    running = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
-    if gone := {each.executor_id for each in running if each.executor_id} - set(living()):
-        _log.warning("Taking over the jobs of %s", ", ".join(sorted(gone)))
-        DBOS.recover_workflows(sorted(gone))
-
-
-def forget_finished() -> None:
-    """This keeps the history small, and lets a job that failed be enqueued again."""
-    finished = DBOS.list_workflows(status=_FINISHED, load_input=False, load_output=False, limit=10_000)
-    DBOS.delete_workflows([each.workflow_id for each in finished])
-
-
-def forget_abandoned() -> None:
-    """If the engine cannot record a job's end, as on a full disk, the job keeps its queue's slot for ever."""
-    pending = DBOS.list_workflows(
-        status="PENDING", executor_id=DBOS.executor_id, load_input=False, load_output=False
-    )
-    idle = {each.workflow_id for each in pending} - _running
-    if abandoned := idle & _idle:  # seen only once, it may be just starting or ending
-        DBOS.delete_workflows(sorted(abandoned))
-    _idle.clear()
-    _idle.update(idle)
-
-
-def _own_queue(scratch: Path) -> Engine:
-    """A lone process fills its queue from the records at each start, so the queue need not survive."""
-    engine = create_engine(URL.create("sqlite", database=str(scratch / "jobs.sqlite")), max_overflow=-1)
-
-    @event.listens_for(engine, "connect")
-    def configure(connection: sqlite3.Connection, _record: object) -> None:
-        connection.isolation_level = "IMMEDIATE"  # as DBOS sets up its own connections
-        for pragma in (
-            "busy_timeout = 30000",
-            "foreign_keys = ON",
-            "journal_mode = WAL",
-            "synchronous = OFF",
-        ):
-            connection.execute(f"PRAGMA {pragma}")
-
-    return engine
-
-
-@DBOS.workflow(name="job")
-def _workflow(job: str, key: str) -> None:
-    _step(job, key)
-
-
-@DBOS.step(name="run")
-def _step(job: str, key: str) -> None:
-    _running.add(DBOS.workflow_id)
     try:
-        _handlers[Job(job)](key)
-    except StoppingError:
-        pass
-    except Exception:  # its row is still due, so the dispatcher enqueues it again
-        _log.exception("The job to %s %s failed, and will be tried again", _PHRASES[Job(job)], key)
+        DBOS.listen_queues([each.value for each in queues])
+        DBOS.launch()
+        database.wake_queue = _wake
+        for queue in queues:
+            if queue is not Queue.SUSPECTS:
+                _wake(queue)
+        yield
     finally:
-        _running.discard(DBOS.workflow_id)
+        database.wake_queue = None
+        DBOS.destroy(workflow_completion_timeout_sec=stop_seconds)
+
+
+def prepare_queues(database: Database) -> None:
+    DBOS.migrate(database.engine.url.render_as_string(hide_password=False))
+    for queue in Queue:
+        limit = "worker_concurrency"
+        if queue in PEER_QUEUES:
+            # A lone process counts its own jobs, so one whose end a full disk kept unrecorded holds no slot.
+            limit = "partition_concurrency" if database.is_shared else "partition_worker_concurrency"
+        one_at_a_time: dict[str, Any] = {limit: 1}
+        # A queue waits this long before its first poll too.
+        poll_seconds = CALM_SECONDS if queue is Queue.SUSPECTS else _POLL_SECONDS.get(queue, 1.0)
+        database.jobs.register_queue(queue.value, polling_interval_sec=poll_seconds, **one_at_a_time)
+
+
+def start_schedules() -> None:
+    DBOS.apply_schedules(
+        [
+            {
+                "schedule_name": job.value,
+                "workflow_fn": _scheduled,
+                "schedule": cron,
+                "context": job.value,
+                "queue_name": QUEUE_OF[job].value,
+            }
+            for job, cron in _SCHEDULES.items()
+        ]
+    )
+    DBOS.trigger_schedule(Job.TIDY.value)
+
+
+def forget_finished(database: Database) -> None:
+    """DBOS keeps every job's history until it is deleted."""
+    finished = database.jobs.list_workflows(
+        status="SUCCESS", load_input=False, load_output=False, limit=30_000
+    )
+    database.jobs.delete_workflows([each.workflow_id for each in finished])
+
+
+def call_of(workflow: WorkflowStatus) -> Call:
+    assert workflow.input
+    return Call(*workflow.input["args"])
+
+
+# A failure gets here only if the records cannot be written. No job could run then, so it keeps its slot.
+@DBOS.step(name="run", retries_allowed=True, max_attempts=sys.maxsize, backoff_rate=1.0, interval_seconds=2.0)
+def _run(*arguments: Any) -> None:
+    job, keys, _, failures = Call(*arguments)
+    try:
+        _Running.handlers[Job(job)](*keys)
+    except StoppingError:  # as a new job, so that a stop never counts as a death
+        with _Running.database.writing() as session:
+            enqueue(session, Job(job), *keys, wait_seconds=1.0, failures=failures)
+    except Exception as error:
+        _log.exception("The job '%s' failed, and will be tried again", " ".join(map(str, (job, *keys))))
+        _try_later(Job(job), keys, failures + 1, error)
+
+
+def _try_later(job: Job, keys: tuple[Any, ...], failures: int, error: Exception) -> None:
+    """As a delayed job. A step's own retries would wait in the queue's one slot, and hold up the rest."""
+    if job in _SCHEDULES:
+        return
+    with _Running.database.writing() as session:
+        if QUEUE_OF[job] in INPUT_QUEUES:
+            table = Input if job is Job.ADMIT else Result
+            reason = f"The node failed on it, and keeps trying ({error!r})."  # for `gumline status`
+            undone = table.state.in_(("RECEIVED", "DUE"))
+            session.execute(update(table).where(table.id == keys[0], undone).values(reason=reason))
+            if isinstance(error, MemoryError) and failures >= TRIES + SUSPECTS_TRIES:
+                keys = (keys[0], SET_ASIDE)
+        wait_seconds = min(2.0 ** min(failures - 1, 16), _LONGEST_WAIT_SECONDS)
+        enqueue(session, job, *keys, wait_seconds=wait_seconds, failures=failures)
+
+
+def _wake(queue: str) -> None:
+    with suppress(dbos_errors.DBOSException):  # another process listens to it, or this one is stopping
+        DBOS.wake_queue(queue)
+
+
+def _wake_once_free(queue: Queue) -> None:
+    """DBOS frees a slot a moment after its job ends, and leaves the next job to the next poll."""
+    for seconds in (0.004, 0.012, 0.04, 0.2):
+        time.sleep(seconds)
+        if wake := _Running.database.wake_queue:
+            wake(queue)
+
+
+def _define_workflow(queue: Queue) -> None:
+    tries = TRIES if queue in INPUT_QUEUES else SUSPECTS_TRIES if queue is Queue.SUSPECTS else None
+
+    @DBOS.workflow(name=queue.value, max_recovery_attempts=tries and tries - 1)
+    def workflow(*arguments: Any) -> None:
+        _run(*arguments)
+        if queue is not Queue.SUSPECTS:
+            threading.Thread(target=_wake_once_free, args=(queue,), daemon=True).start()
+
+
+@DBOS.workflow(name="scheduled", max_recovery_attempts=None)
+def _scheduled(_at: datetime, job: str) -> None:
+    _run(job)
+
+
+for _queue in Queue:
+    _define_workflow(_queue)

@@ -3,8 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from io import BytesIO
 
 from pydicom import Dataset
@@ -13,15 +12,15 @@ from pynetdicom.dimse_primitives import N_EVENT_REPORT
 from pynetdicom.dsutils import encode
 from pynetdicom.events import Event
 from pynetdicom.sop_class import StorageCommitmentPushModel, StorageCommitmentPushModelInstance
-from sqlalchemy import delete, or_, select, update
+from sqlalchemy import delete, select
 
 from dicom_io.messages.commitment import REQUEST_ACTION, Instance, Verdict, encode_answer, read_request
-from node.base.repeating import repeating
 from node.config.site_file import Config, Source
 from node.network.associations import PLAIN_SYNTAXES, SILENCE_SECONDS, Link, Peer, calling
 from node.receive.transfers import STORAGE_CLASSES
 from node.store import audit
 from node.store.commitment.answering import judge
+from node.store.queue import Job, enqueue
 from node.store.store import Store
 from node.store.tables import CommitmentRequest, Process
 
@@ -40,20 +39,12 @@ _log = logging.getLogger(__name__)
 
 class Provider:
     def __init__(self, store: Store) -> None:
-        self._config, self._database, self._name = store.config, store.database, store.files.incoming.name
+        self._config, self._database, self._name = store.config, store.database, store.files.process_name
         self._asked_on: dict[int, Association] = {}  # by request
-        self._couriers: dict[str, threading.Thread] = {}  # by source, so that a silent one delays no other
         self._stopping = threading.Event()
 
-    @contextmanager
-    def answering(self) -> Iterator[None]:
-        try:
-            with repeating("answering of commitment requests", self._look, LOOK_SECONDS):
-                yield
-        finally:
-            self._stopping.set()
-            for thread in self._couriers.values():
-                thread.join(1)
+    def stop(self) -> None:
+        self._stopping.set()
 
     def on_request(self, event: Event) -> tuple[int, None]:
         """For EVT_N_ACTION."""
@@ -71,69 +62,58 @@ class Provider:
             request = next((each for each in earlier if each.instances == listed), None) or CommitmentRequest(
                 **named, instances=listed, is_duplicate=bool(earlier), received_at=now
             )
-            request.receiver, request.not_before = self._name, now + FIRST_LOOK_SECONDS
+            request.receiver, is_new = self._name, request.id is None
             session.add(request)
             session.flush()
             self._asked_on[request.id] = event.assoc
+            if is_new:
+                enqueue(
+                    session, Job.ANSWER_SOURCE, request.sender, request.id, wait_seconds=FIRST_LOOK_SECONDS
+                )
         return _SUCCESS, None
 
-    def _look(self) -> None:
-        """Its own requests, and those of receivers that are gone."""
-        own = CommitmentRequest.receiver == self._name
-        due = select(CommitmentRequest).where(
-            CommitmentRequest.not_before <= time.time(),
-            or_(own, CommitmentRequest.receiver.not_in(select(Process.name))),
-        )
+    def answer(self, sender: str, request_id: int) -> None:
+        """The job. It looks again after a quarter of the time that the request has waited."""
         with self._database.reading() as session:
-            requests = session.scalars(due.order_by(CommitmentRequest.not_before).limit(256)).all()
-        for sender in {each.sender for each in requests}:
-            if sender not in self._couriers or not self._couriers[sender].is_alive():
-                ids = [each.id for each in requests if each.sender == sender]
-                self._couriers[sender] = threading.Thread(
-                    target=self._attend_all, args=(ids,), name="commitment", daemon=True
-                )
-                self._couriers[sender].start()
-
-    def _attend_all(self, request_ids: list[int]) -> None:
-        for request_id in request_ids:
-            if self._stopping.is_set():
-                return
-            try:
-                self._attend(request_id)
-            except Exception:  # such as the database: the row stays
-                _log.exception("Commitment request %d will be tried again", request_id)
-
-    def _attend(self, request_id: int) -> None:
-        this = CommitmentRequest.id == request_id
-        with self._database.writing() as session:  # first, so that no failure below makes a busy loop
             if not (request := session.get(CommitmentRequest, request_id)):
                 return
-            age_seconds, instances = time.time() - request.received_at, request.instances
-            wait_seconds = min(max(LOOK_SECONDS, age_seconds / 4), _LONGEST_WAIT_SECONDS)
-            later = {"receiver": self._name, "not_before": time.time() + wait_seconds}
-            session.execute(update(CommitmentRequest).where(this).values(later))
-        with self._database.reading() as session:
-            asked = [Instance(*each) for each in instances]
-            found = judge(session, self._config, asked, STORAGE_CLASSES, request.sender)
+            age_seconds, asked = (
+                time.time() - request.received_at,
+                [Instance(*each) for each in request.instances],
+            )
+            living = select(Process.id).where(Process.name == request.receiver, Process.name != self._name)
+            is_anothers = session.scalar(living) is not None
+            found = {} if is_anothers else judge(session, self._config, asked, STORAGE_CLASSES, sender)
+        if is_anothers or not self._try_to_answer(request, found, age_seconds):
+            wait_seconds = min(
+                max(LOOK_SECONDS, 0 if is_anothers else age_seconds / 4), _LONGEST_WAIT_SECONDS
+            )
+            with self._database.writing() as session:
+                enqueue(session, Job.ANSWER_SOURCE, sender, request_id, wait_seconds=wait_seconds)
+
+    def _try_to_answer(
+        self, request: CommitmentRequest, found: dict[Instance, Verdict | None], age_seconds: float
+    ) -> bool:
         if request.is_duplicate:
             found = dict.fromkeys(found, Verdict.DUPLICATE_TRANSACTION)
         if None in found.values() and age_seconds < ARCHIVING_SECONDS:
-            return
+            return False
         verdicts = {key: Verdict.PROCESSING_FAILURE if each is None else each for key, each in found.items()}
 
         answer = encode_answer(request.transaction_uid, verdicts)
-        association = self._asked_on.pop(request_id, None)
+        association = self._asked_on.pop(request.id, None)
         is_heard = association is not None and self._answer_on(association, *answer)
         problem = None if is_heard else self._call_back(request.sender, *answer)
         if problem and age_seconds < ANSWERING_SECONDS:
             _log.warning("%s has not had the answer to its commitment request. %s", request.sender, problem)
-            return
+            return False
         committed = sum(each is Verdict.COMMITTED for each in verdicts.values())
         detail = f"{committed} of {len(verdicts)} instances, for {request.sender}"
         with self._database.writing() as session:
-            session.execute(delete(CommitmentRequest).where(this))
+            session.execute(delete(CommitmentRequest).where(CommitmentRequest.id == request.id))
             action = "gave up answering" if problem else "committed"
-            audit.add(session, audit.NODE, action, f"commitment request {request_id}", detail)
+            audit.add(session, audit.NODE, action, f"commitment request {request.id}", detail)
+        return True
 
     def _answer_on(self, association: Association, answer: Dataset, event_type: int) -> bool:
         """`send_n_event_report` would take the source's next request for the response, and miss a release."""

@@ -6,8 +6,8 @@ import tempfile
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Collection
-from contextlib import ExitStack
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 from pydicom.uid import UID, ImplicitVRLittleEndian
 from pynetdicom import Association, build_context, evt
@@ -22,10 +22,9 @@ from node.network.associations import PLAIN_SYNTAXES, new_entity, receive_to_dis
 from node.network.tls import first_certificate, listener_context
 from node.receive.commitment import Provider
 from node.receive.listener import listening
-from node.receive.transfers import STORAGE_CLASSES, Transfer, congestion, traffic_of
+from node.receive.transfers import STORAGE_CLASSES, Transfer, Transfers
 from node.store.commitment.archives import commits
 from node.store.store import Store
-from node.store.visits import Traffic
 
 # Result, source and reason of a rejection: PS3.8 table 9-21.
 _UNKNOWN_CALLER, _UNKNOWN_CALLED, _CONGESTED = (1, 1, 3), (1, 1, 7), (2, 3, 1)
@@ -36,20 +35,21 @@ _log = logging.getLogger(__name__)
 
 
 class Receiver:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, transfers: Transfers, provider: Provider) -> None:
         self._store, self._config = store, store.config
-        self._transfers, self._provider = store.transfers, Provider(store)
+        self._transfers, self._provider = transfers, provider
         self._pins = {
             path: first_certificate(path) for each in self._config.sources if (path := each.certificate_file)
         }
         self._archives = {each.ae_title for each in self._config.destinations if commits(each)}
-        self._counting, self._running = threading.Lock(), ExitStack()
+        self._counting = threading.Lock()
         self._entity = new_entity(self._config.dicom.ae_title)
         self._entity.add_supported_context(Verification)
         self._entity.acse_timeout = 5
         self._entity.maximum_associations = 10_000  # `_on_request` counts, and leaves out refused callers
 
-    def start(self) -> None:
+    @contextmanager
+    def listening(self) -> Iterator[None]:
         dicom = self._config.dicom
         tls = listener_context(dicom.tls, self._pins) if dicom.tls else None
         receive_to_disk()
@@ -61,20 +61,13 @@ class Receiver:
             evt.EVT_DIMSE_RECV: self._on_message,
             evt.EVT_DIMSE_SENT: self._on_message,
             evt.EVT_N_EVENT_REPORT: self._on_report,
-            evt.EVT_CONN_CLOSE: lambda event: self._forget(event.assoc),
+            evt.EVT_CONN_CLOSE: lambda event: self._transfers.forget(event.assoc),
         }
-        self._running.enter_context(listening(self._entity, (dicom.host, dicom.port), tls, handlers))
-        self._running.enter_context(self._provider.answering())
-
-    def stop(self) -> None:
-        self._running.close()
-        tempfile.tempdir = None
-
-    def traffic(self) -> Traffic:
-        for association in list(self._transfers):
-            if isinstance(association, threading.Thread) and not association.is_alive():  # without closing
-                self._forget(association)
-        return traffic_of(self._transfers)
+        try:
+            with listening(self._entity, (dicom.host, dicom.port), tls, handlers):
+                yield
+        finally:
+            tempfile.tempdir = None
 
     def _on_request(self, event: Event) -> None:
         association, request = event.assoc, event.assoc.requestor.primitive
@@ -127,7 +120,7 @@ class Receiver:
             return _UNKNOWN_CALLER, "no source in the site file has this title, address and certificate."
         if called != self._config.dicom.ae_title:
             return _UNKNOWN_CALLED, f"it called {called!r}, and this node is {self._config.dicom.ae_title!r}."
-        if reason := congestion(self._store, needs_room=caller not in self._archives):
+        if reason := self._transfers.congestion(needs_room=caller not in self._archives):
             return _CONGESTED, reason
         return None
 
@@ -149,16 +142,7 @@ class Receiver:
         return transfer.keep(self._store, event.dataset_path, str(event.request.AffectedSOPInstanceUID))
 
     def _on_report(self, event: Event) -> tuple[int, None]:
-        answer = take_answer(
-            self._config, self._store.database, event.assoc.requestor.ae_title.strip(), event
-        )
-        self._store.changed.set()
-        return answer
-
-    def _forget(self, association: Association) -> None:
-        association.dimse.discard_partial()
-        self._transfers.pop(association, None)
-        self._store.changed.set()
+        return take_answer(self._config, self._store.database, event.assoc.requestor.ae_title.strip(), event)
 
 
 def _refuse_store(_event: Event) -> int:

@@ -20,7 +20,7 @@ from dicom_io.messages.commitment import list_outcomes
 from node.config.site_file import Config, Source
 from node.network import associations
 from node.receive.stow_body import CANNOT_UNDERSTAND, TooLargeError, Upload
-from node.receive.transfers import OUT_OF_RESOURCES, Transfer, congestion
+from node.receive.transfers import OUT_OF_RESOURCES, Transfer, Transfers
 from node.store.store import Store
 
 _RETRY_SECONDS = "30"
@@ -28,7 +28,7 @@ _RETRY_SECONDS = "30"
 _log = logging.getLogger(__name__)
 
 
-def router(store: Store) -> APIRouter:
+def router(store: Store, transfers: Transfers) -> APIRouter:
     router = APIRouter(prefix="/dicom-web", include_in_schema=False)
 
     @router.post("/studies")
@@ -42,7 +42,7 @@ def router(store: Store) -> APIRouter:
         part_type = options.get(b"type", dicomweb.INSTANCE.encode())
         if (media_type.lower(), part_type.lower()) != (b"multipart/related", dicomweb.INSTANCE.encode()):
             return _refusal(415, f'Send multipart/related; type="{dicomweb.INSTANCE}".')
-        if reason := congestion(store, needs_room=True):
+        if reason := transfers.congestion(needs_room=True):
             return _refusal(503, f"Try again later: {reason}", {"Retry-After": _RETRY_SECONDS})
         transfer = Transfer(source.ae_title)
         try:
@@ -50,14 +50,13 @@ def router(store: Store) -> APIRouter:
         except (KeyError, FormParserError):
             return _refusal(400, "The Content-Type has no valid boundary.")
 
-        store.transfers[upload] = transfer
+        transfers[upload] = transfer
         try:
             early_status = await _receive(request, upload, source)
         finally:
-            del store.transfers[upload]
+            del transfers[upload]
             with suppress(OSError):  # closing writes too
                 upload.discard_partial()
-            store.changed.set()
         return _response(upload, early_status, request.headers.get("Accept", ""))
 
     return router

@@ -1,6 +1,5 @@
 """Where a reviewer's decisions become revisions. The work on pixels is done in a worker of its own."""
 
-import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -161,13 +160,10 @@ class Desk:
             lambda result: check_unchanged(result, case.revision),
             who.name,
         ) as (session, result, record):
-            if record:
-                result.visit.quiet_since = time.time()  # so that a run of reviews makes one visit report
             audit.add(
                 session, who.name, action, f"result {result.id}", str(record.revision) if record else ""
             )
             yield session, result
-        self.store.changed.set()
 
     def _revise(self, who: Visitor, case: Case, action: str, make: Make) -> None:
         with self.changing(who, case, action, make):

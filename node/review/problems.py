@@ -9,7 +9,6 @@ from sqlalchemy.orm import Session
 from node.review.worklist import MOST_COUNTED, Person, person_of
 from node.store.errors import StaleError
 from node.store.outbox import IS_UNSENT, retry_failed
-from node.store.pauses import end_pause
 from node.store.tables import Delivery, DeliveryState, Input, InputState, Result, ResultKind, ResultState
 
 
@@ -93,7 +92,6 @@ def count_problems(session: Session) -> int:
 def retry_delivery(session: Session, delivery_id: int) -> None:
     if not retry_failed(session, Delivery.id == delivery_id):
         raise StaleError("This delivery is no longer waiting.")
-    end_pause(session, session.get_one(Delivery, delivery_id).destination)
 
 
 def _stuck(delivery: Delivery) -> StuckDelivery:

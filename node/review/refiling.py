@@ -67,7 +67,6 @@ def refile_held(desk: Desk, who: Visitor, input_id: int, subject: Subject) -> No
     with desk.store.database.writing() as session:
         _held(session, input_id)
         _put_in_place(session, who, [copy])
-    desk.store.changed.set()
 
 
 def discard_held(session: Session, who: Visitor, input_id: int) -> None:

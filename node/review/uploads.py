@@ -58,7 +58,6 @@ def upload(
     with store.database.writing() as session:
         title = sender if sender in known else UPLOAD_SENDER
         received = record_arrival(session, kept, sop_uid, title, time.time(), user=who.name)
-    store.changed.set()
     return received.id
 
 

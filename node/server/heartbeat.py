@@ -1,7 +1,9 @@
-"""A process's heartbeat in a shared database, and its watch on the others'."""
+"""What a process does once a second. It is no job, since it has to run when jobs do not."""
 
-from collections.abc import Callable
-from contextlib import suppress
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.exc import SQLAlchemyError
@@ -13,8 +15,38 @@ from node.store.visits import Traffic
 
 BEAT_SECONDS = 1.0
 
+_log = logging.getLogger(__name__)
+
+
+@contextmanager
+def each_beat(name: str, duty: Callable[[], object]) -> Iterator[None]:
+    """The first time is at once. A failure, as of the database, is logged and ends nothing."""
+    stopping = threading.Event()
+
+    def run() -> None:
+        is_failing = False
+        while not stopping.is_set():
+            try:
+                duty()
+                is_failing = False
+            except Exception:
+                if not is_failing:  # an outage must not fill the log
+                    _log.exception("The %s failed, and will be tried again", name)
+                is_failing = True
+            stopping.wait(BEAT_SECONDS)
+
+    thread = threading.Thread(target=run, name=name, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        thread.join()
+
 
 class Presence:
+    """A process's beat in a shared database, and its watch on the others'."""
+
     def __init__(
         self, database: Database, name: str, takeover_seconds: float, traffic: Callable[[], Traffic] | None
     ) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from sqlalchemy.orm import Session
 
 from node.store import audit
+from node.store.queue import Job, enqueue
 from node.store.tables import Input
 
 
@@ -23,5 +24,6 @@ def record_arrival(
     )
     session.add(received)
     session.flush()
+    enqueue(session, Job.ADMIT, received.id)
     audit.add(session, user or sender, "received", f"input {received.id}", sop_uid)
     return received

@@ -26,10 +26,13 @@ class Files:
         # On the same file system as the originals, so that a move is atomic.
         self.incoming = data_dir / "incoming" / process_name
 
+    def prepare(self) -> None:
+        for folder in (self.incoming, self.root / ORIGINALS, self.root / RESULTS):
+            self._make_folder(folder.relative_to(self.root))
+
     def clear_incoming(self, living: Callable[[], Collection[str]]) -> None:
         """What a dead process left was never acknowledged. A process is known before it has a folder."""
-        self.incoming.mkdir(parents=True, exist_ok=True)
-        folders, spared = list(self.incoming.parent.iterdir()), {self.incoming.name, *living()}
+        folders, spared = list(self.incoming.parent.iterdir()), living()
         for folder in folders:
             if folder.name not in spared:
                 shutil.rmtree(folder, ignore_errors=True)

@@ -15,7 +15,8 @@ from node.results.inspection import Inspection
 from node.results.record import NoResult
 from node.store import audit
 from node.store.commitment.archives import commits
-from node.store.outbox import cancel_unsent, retry_failed
+from node.store.outbox import add_delivery, cancel_unsent, retry_failed
+from node.store.queue import Job, enqueue
 from node.store.routing import takes
 from node.store.tables import (
     Delivery,
@@ -29,6 +30,7 @@ from node.store.tables import (
     Review,
     Visit,
 )
+from node.store.visits import advance, make_due, reopen, touch_result
 
 
 def is_resend(session: Session, received: Input, inspection: Inspection) -> bool:
@@ -52,6 +54,7 @@ def replace_missing_file(session: Session, resend: Input, inspection: Inspection
     unconfirmed = select(Delivery).filter_by(input_id=lost.id, state=DeliveryState.SENT, committed_at=None)
     for delivery in session.scalars(unconfirmed):  # an archive is not asked about a file that is missing
         delivery.ask_at = resend.received_at
+        enqueue(session, Job.DELIVER, delivery.destination)
     audit.add(session, audit.NODE, "recovered", f"input {lost.id}", f"its file, from input {resend.id}")
     return True
 
@@ -78,26 +81,27 @@ def admit(
         return
 
     visit = _visit(session, inspection)
-    visit.quiet_since = max(visit.quiet_since, received.received_at)
+    reopen(session, visit)
     route = inspection.route
-    key = inspection.series_uid if route is Kind.B_SCAN else received.sop_uid
+    # An empty key is the visit's report's. The analysis says which UID the image lacks.
+    key = (route is Kind.B_SCAN and inspection.series_uid) or received.sop_uid or f"input {received.id}"
     result = touch_result(session, visit, ResultKind.SCAN, key)
     if isinstance(route, NoResult):
         result.state, result.status, result.reason = ResultState.DONE, route.status, route.reason
     elif route is not Kind.B_SCAN:
-        result.state = ResultState.DUE
+        make_due(session, result)
     received.state, received.result_id = InputState.ACCEPTED, result.id
     forwarded = set(session.scalars(select(Delivery.destination).where(Delivery.input_id == received.id)))
     for destination in destinations:
         if destination.kind == "fhir" or destination.name in forwarded or not takes(destination, received):
             continue
         delivery = Delivery(destination=destination.name, input_id=received.id)
-        if destination.ae_title != received.sender or received.is_from_pages:
-            session.add(delivery)
-        elif commits(destination):  # not sent back, but asked about as if it had been
-            delivery.state = DeliveryState.SENT
+        if destination.ae_title == received.sender and not received.is_from_pages:
+            if not commits(destination):
+                continue
+            delivery.state = DeliveryState.SENT  # not sent back, but asked about as if it had been
             delivery.sent_at = delivery.ask_at = received.received_at
-            session.add(delivery)
+        add_delivery(session, delivery)
 
 
 def analyse_again(session: Session, input_id: int) -> int:
@@ -121,20 +125,12 @@ def analyse_again(session: Session, input_id: int) -> int:
 def redo(session: Session, result: Result) -> None:
     if result.revisions or not result.inputs:
         touch_result(session, result.visit, result.kind, result.key)
+        advance(session, result.visit)
         return
     for each in result.inputs:  # a profile may route it another way now
         each.state = InputState.RECEIVED
+        enqueue(session, Job.ADMIT, each.id)
     session.delete(result)
-
-
-def touch_result(session: Session, visit: Visit, kind: ResultKind, key: str) -> Result:
-    """Find or make a result, and have it made afresh when the visit closes."""
-    result = session.scalar(select(Result).where(Result.visit_id == visit.id, Result.key == key))
-    result = result or Result(visit_id=visit.id, kind=kind, key=key, changes=0)
-    result.state, result.changes = ResultState.WAITING, result.changes + 1
-    session.add(result)
-    session.flush()
-    return result
 
 
 def searchable(words: str) -> str:
@@ -151,6 +147,7 @@ def _replace_damaged(session: Session, sop_uid: str) -> None:
         result, damaged.result, damaged.state = damaged.result, None, InputState.REPLACED
         if result and not result.inputs and not result.revisions:
             session.delete(result)
+            advance(session, result.visit)
 
 
 def same_pixels(digest: str) -> Select[Input]:
@@ -172,7 +169,8 @@ def _conflict(session: Session, received: Input, inspection: Inspection) -> str 
         select(Input.id).where(Input.sop_uid == received.sop_uid, has_result).limit(1)
     ):
         return f"It reuses the UID of input {earlier} for other content: send it with a new UID."
-    if inspection.route is Kind.B_SCAN and (reason := _closed_series(session, inspection.series_uid)):
+    series_uid = inspection.series_uid if inspection.route is Kind.B_SCAN else None
+    if series_uid and (reason := _closed_series(session, series_uid)):
         return reason
     digest = inspection.fingerprint.pixels if isinstance(inspection.route, Kind) else None
     if other := under_another_patient(session, digest, inspection.patient):
@@ -204,7 +202,7 @@ def _visit(session: Session, inspection: Inspection) -> Visit:
         "issuer": inspection.patient.issuer,
         "patient_id": inspection.patient.id,
     }
-    visit = session.scalar(select(Visit).filter_by(**identity)) or Visit(**identity, quiet_since=0.0)
+    visit = session.scalar(select(Visit).filter_by(**identity)) or Visit(**identity)
     visit.patient_name = visit.patient_name or inspection.patient_name
     visit.birth_date = visit.birth_date or inspection.birth_date
     visit.taken_on = visit.taken_on or inspection.taken_on

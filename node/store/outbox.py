@@ -3,18 +3,16 @@
 import time
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, and_, false, select, true, update
+from sqlalchemy import ColumnElement, and_, false, func, select, true, update
 from sqlalchemy.orm import Session
 
 from node.config.site_file import Destination
 from node.store import audit
-from node.store.pauses import due_by, end_pause, lengthen_pause
+from node.store.commitment.asking import first_question_at
+from node.store.queue import Job, enqueue
 from node.store.tables import Delivery, DeliveryState, Output, Revision
 
 IS_UNSENT = Delivery.state.in_((DeliveryState.PENDING, DeliveryState.HELD))
-
-_FIRST_WAIT_SECONDS = 1.0
-_LONGEST_WAIT_SECONDS = 120.0
 
 
 @dataclass(frozen=True)
@@ -31,14 +29,15 @@ def is_released(destination: Destination) -> ColumnElement[bool]:
     return Delivery.is_unsigned == false()
 
 
+def add_delivery(session: Session, delivery: Delivery) -> None:
+    session.add(delivery)
+    enqueue(session, Job.DELIVER, delivery.destination)
+
+
 def due_deliveries(session: Session, destination: Destination, limit: int) -> list[Delivery]:
     """Untried ones first, then those that have waited longest, so that failing ones hold up no other."""
-    if (latest := due_by(session, destination.name)) is None:
-        return []
-    due = (_is_pending(destination), Delivery.not_before <= latest, is_released(destination))
-    return list(
-        session.scalars(select(Delivery).where(*due).order_by(Delivery.not_before, Delivery.id).limit(limit))
-    )
+    due = select(Delivery).where(_is_pending(destination.name), is_released(destination))
+    return list(session.scalars(due.order_by(Delivery.turn, Delivery.id).limit(limit)))
 
 
 def unsent_outputs(session: Session, delivery: Delivery) -> list[Output]:
@@ -62,17 +61,13 @@ def settle(session: Session, delivery_id: int, failure: Failure | None) -> None:
     if failure is None:
         delivery.state, delivery.sent_at = DeliveryState.SENT, time.time()
         sent = delivery.revision
-        delivery.ask_at = None if sent else delivery.sent_at
+        delivery.ask_at = None if sent else first_question_at(delivery)
         subject = f"result {sent.result_id}" if sent else f"input {delivery.input_id}"
         what = f"revision {sent.number}" if sent else "the original"
         audit.add(session, audit.NODE, "sent", subject, f"{what} to {delivery.destination}")
-        end_pause(session, delivery.destination)
     elif failure.passing:
-        back_off_seconds = min(
-            _FIRST_WAIT_SECONDS * 2 ** min(delivery.attempts - 1, 16), _LONGEST_WAIT_SECONDS
-        )
-        delivery.not_before = time.time() + max(back_off_seconds, failure.wait_seconds)
-        lengthen_pause(session, delivery.destination, failure.wait_seconds)
+        last_turn = session.scalar(select(func.max(Delivery.turn)).where(_is_pending(delivery.destination)))
+        delivery.turn = (last_turn or 0) + 1
     elif delivery.state is DeliveryState.PENDING:
         delivery.state = DeliveryState.HELD
 
@@ -82,17 +77,24 @@ def cancel_unsent(session: Session, which: ColumnElement[bool]) -> None:
 
 
 def retry_deliveries(session: Session, destination_name: str | None) -> int:
-    """Make held and waiting deliveries due now, and count them."""
-    end_pause(session, destination_name)
+    """Gives the count of those that had failed. Untried ones may be waiting out a pause too."""
     chosen = true() if destination_name is None else Delivery.destination == destination_name
+    send_now(session, and_(chosen, Delivery.state == DeliveryState.PENDING, Delivery.reason.is_(None)))
     return retry_failed(session, chosen)
 
 
 def retry_failed(session: Session, which: ColumnElement[bool]) -> int:
-    failed = and_(IS_UNSENT, Delivery.reason.is_not(None))
-    retried = update(Delivery).where(failed, which).values(state=DeliveryState.PENDING, not_before=0.0)
-    return len(session.scalars(retried.returning(Delivery.id)).all())
+    return send_now(session, and_(which, IS_UNSENT, Delivery.reason.is_not(None)))
 
 
-def _is_pending(destination: Destination) -> ColumnElement[bool]:
-    return and_(Delivery.destination == destination.name, Delivery.state == DeliveryState.PENDING)
+def send_now(session: Session, which: ColumnElement[bool]) -> int:
+    """Make deliveries pending, end their destinations' pauses, and count them."""
+    pending = update(Delivery).where(which).values(state=DeliveryState.PENDING, turn=0)
+    names = session.scalars(pending.returning(Delivery.destination)).all()
+    for name in set(names):
+        enqueue(session, Job.END_PAUSE, name)
+    return len(names)
+
+
+def _is_pending(destination_name: str) -> ColumnElement[bool]:
+    return and_(Delivery.destination == destination_name, Delivery.state == DeliveryState.PENDING)

@@ -12,17 +12,16 @@ import time
 from datetime import UTC, datetime
 from pathlib import Path
 
-from sqlalchemy import ColumnElement, and_, delete, exists, func, select, update
+from sqlalchemy import ColumnElement, and_, exists, func, select, update
 from sqlalchemy.orm import Session
 
 from dicom_io.errors import InputError
 from node.store import audit
-from node.store.outbox import IS_UNSENT
+from node.store.marks import BACKED_UP_AT, JOBS_QUEUED, RESTORED_AT, SWEPT_UNTIL, read_mark, set_mark
+from node.store.outbox import IS_UNSENT, send_now
 from node.store.routing import reported_results
-from node.store.tables import Delivery, DeliveryState, Input, Output, Result, ResultKind, Revision, Secret
-from node.store.upkeep_tables import read_mark, set_mark
+from node.store.tables import Delivery, DeliveryState, Input, Output, Result, ResultKind, Revision
 
-_BACKED_UP_AT, RESTORED_AT, SWEPT_UNTIL = "backed-up-at", "restored-at", "swept-until"  # marks
 CARRIER = "(restore)"  # the author of a revision that only renumbers the one before
 # Without a reason, so that a plain `gumline retry` passes it by.
 IS_IN_DOUBT = and_(Delivery.state == DeliveryState.HELD, Delivery.reason.is_(None))
@@ -33,14 +32,15 @@ _BATCH = 200
 
 
 def mark_as_backup(session: Session) -> None:
-    set_mark(session, _BACKED_UP_AT, time.time())
+    set_mark(session, BACKED_UP_AT, time.time())
+    set_mark(session, JOBS_QUEUED, None)
 
 
 def take_into_service(session: Session) -> None:
     """Every start calls this, so it does not matter how a backup's files came back."""
-    if (backed_up_at := read_mark(session, _BACKED_UP_AT)) is None:
+    if (backed_up_at := read_mark(session, BACKED_UP_AT)) is None:
         return
-    session.execute(delete(Secret).where(Secret.name == _BACKED_UP_AT))
+    set_mark(session, BACKED_UP_AT, None)
     now = max(time.time(), backed_up_at)
     for mark in (RESTORED_AT, SWEPT_UNTIL):  # files newer than the backup have no rows, and must stay
         set_mark(session, mark, now)
@@ -100,14 +100,14 @@ def issued_numbers(session: Session, visit_id: int, data_dir: Path) -> dict[Path
 
 def release(session: Session, input_id: int | None) -> int:
     """Let what a restore held go: all of it, or that of an input's visit. Gives the count of deliveries."""
-    released = update(Delivery).where(IS_IN_DOUBT).values(state=DeliveryState.PENDING, not_before=0.0)
+    released = IS_IN_DOUBT
     if input_id is not None:
         visit_id = session.scalar(select(Result.visit_id).join(Input).where(Input.id == input_id))
         if visit_id is None:
             raise InputError(f"Input {input_id} is unknown, or has no result: see `gumline status`.")
         of_visit = select(Revision.id).join(Result).where(Result.visit_id == visit_id)
-        released = released.where(Delivery.revision_id.in_(of_visit))
-    return len(session.scalars(released.returning(Delivery.id)).all())
+        released &= Delivery.revision_id.in_(of_visit)
+    return send_now(session, released)
 
 
 def _was_taken_after(scan: Result, moment: float) -> bool:

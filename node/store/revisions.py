@@ -16,11 +16,11 @@ from dicom_io.writing.summary import format_value
 from node.config.site_file import Destination
 from node.results.record import REJECTION_NOTE, Record, RecordT, ScanRecord, Stored, VisitRecord
 from node.store.errors import StaleError
-from node.store.intake import touch_result
-from node.store.outbox import cancel_unsent
+from node.store.outbox import add_delivery, cancel_unsent
 from node.store.routing import reported_results, route_revision
 from node.store.store import Store
 from node.store.tables import Delivery, Output, Result, ResultKind, Review, Revision
+from node.store.visits import reopen, touch_result
 
 WITHDRAWN = "withdrawn"  # a status, beside those of results.json
 
@@ -96,11 +96,14 @@ def add_revision(
     )
     session.add(revision)
     is_unsigned = not record.revision.is_reviewed
-    session.add_all(Delivery(destination=name, revision=revision, is_unsigned=is_unsigned) for name in names)
+    for name in names:
+        add_delivery(session, Delivery(destination=name, revision=revision, is_unsigned=is_unsigned))
     result.status = result.reason = None
     if isinstance(record, ScanRecord):
         _describe(result, record)
         touch_result(session, result.visit, ResultKind.VISIT, key="")
+    if author:  # so that a run of reviews makes one visit report
+        reopen(session, result.visit)
 
 
 def latest_scan(result: Result, data_dir: Path) -> Stored[ScanRecord] | None:

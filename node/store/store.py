@@ -1,8 +1,6 @@
-"""What the receiver, the jobs and the pages of one process share."""
+"""The rows and the files, with the site file that says where they are."""
 
-import threading
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 from node.config.site_file import Config
 from node.store.database import Database
@@ -14,5 +12,3 @@ class Store:
     config: Config
     database: Database
     files: Files
-    changed: threading.Event = field(default_factory=threading.Event)  # set it to wake the dispatcher
-    transfers: dict[object, Any] = field(default_factory=dict)  # under way on either port

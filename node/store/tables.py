@@ -98,7 +98,7 @@ class Base(DeclarativeBase):
 
 
 class Visit(Base):
-    """A patient's study. It is open while one of its results is waiting."""
+    """A patient's study."""
 
     __tablename__ = "visits"
     __table_args__ = (UniqueConstraint("patient_id", "issuer", "study_uid"),)
@@ -110,15 +110,21 @@ class Visit(Base):
     birth_date: Mapped[str] = mapped_column(default="")  # ISO 8601, or empty
     taken_on: Mapped[str] = mapped_column(default="")
     search_text: Mapped[str] = mapped_column(default="")
-    quiet_since: Mapped[float]  # its last image or review
+    changes: Mapped[int] = mapped_column(default=0)  # counts its images and reviews
+    is_closed: Mapped[bool] = mapped_column(default=True)  # it has been quiet since the last of them
 
 
 class Input(Base):
     """An instance that the node acknowledged."""
 
     __tablename__ = "inputs"
-    # A resend's row is deleted, and its id must never be reused.
-    __table_args__ = (_with_reason(), {"sqlite_autoincrement": True})
+    __table_args__ = (
+        _with_reason(),
+        # Without these, SQLite picks an index on the state, and reads every earlier row for each new image.
+        Index(None, "sop_uid", "state"),
+        Index(None, "pixels_digest", "state"),
+        {"sqlite_autoincrement": True},  # a resend's row is deleted, and its id must never be reused
+    )
 
     sop_uid: Mapped[str] = mapped_column(index=True)
     sender: Mapped[str]
@@ -153,9 +159,7 @@ class Result(Base):
 
     visit_id: Mapped[int] = mapped_column(ForeignKey("visits.id"))
     kind: Mapped[ResultKind]
-    key: Mapped[str] = mapped_column(
-        index=True
-    )  # the instance's or the series' UID; empty for the visit's report
+    key: Mapped[str] = mapped_column(index=True)  # the instance's or series' UID; empty for a visit's report
     state: Mapped[ResultState] = mapped_column(index=True)
     changes: Mapped[int] = mapped_column(default=0)  # counts up, so that work on stale inputs is noticed
     status: Mapped[str | None]  # as in results.json
@@ -205,8 +209,8 @@ class Delivery(Base):
     __table_args__ = (
         UniqueConstraint("input_id", "destination"),
         UniqueConstraint("revision_id", "destination"),
-        Index(None, "destination", "state", "not_before"),
-        Index(None, "destination", "state", "is_unsigned", "not_before"),
+        Index(None, "destination", "state", "turn"),
+        Index(None, "destination", "state", "is_unsigned", "turn"),
         Index(None, "destination", "ask_at"),
         _with_reason(),
     )
@@ -217,12 +221,10 @@ class Delivery(Base):
     is_unsigned: Mapped[bool] = mapped_column(default=False)  # a revision that nobody signed or rejected
     state: Mapped[DeliveryState] = mapped_column(default=DeliveryState.PENDING)
     attempts: Mapped[int] = mapped_column(default=0)
-    not_before: Mapped[float] = mapped_column(default=0.0)
+    turn: Mapped[int] = mapped_column(default=0)  # 0 until it fails, and then behind all others
     reason: Mapped[str | None]  # why the last attempt failed
     sent_at: Mapped[float | None]
-    committed_at: Mapped[
-        float | None
-    ]  # when the destination confirmed by Storage Commitment that it keeps it
+    committed_at: Mapped[float | None]  # when the destination confirmed by Storage Commitment that it has it
     ask_at: Mapped[float | None]  # when to ask next for that, of an original that was sent
     transaction_uid: Mapped[str | None] = mapped_column(index=True)  # of the question that is open
     times_lacking: Mapped[int] = mapped_column(default=0)  # that it answered that it does not have it
@@ -241,9 +243,8 @@ class CommitmentRequest(Base):
     transaction_uid: Mapped[str]
     instances: Mapped[list[list[str]]] = mapped_column(deferred=True)  # each one's class and UID
     is_duplicate: Mapped[bool]  # its transaction's UID was in use for other instances
-    receiver: Mapped[str]  # the process that answers it
+    receiver: Mapped[str]  # the process that has its association
     received_at: Mapped[float]
-    not_before: Mapped[float]
 
 
 class Process(Base):
@@ -298,6 +299,23 @@ class Secret(Base):
 
     name: Mapped[str] = mapped_column(unique=True)
     value: Mapped[str]
+
+
+class Mark(Base):
+    """A moment that the node remembers."""
+
+    __tablename__ = "marks"
+
+    name: Mapped[str] = mapped_column(unique=True)
+    at: Mapped[float]
+
+
+class Thinning(Base):
+    """Retention has deleted the large objects of a result, up to this revision."""
+
+    __tablename__ = "thinnings"
+
+    revision_id: Mapped[int] = mapped_column(ForeignKey("revisions.id"), unique=True)
 
 
 class AuditEvent(Base):

@@ -1,61 +1,68 @@
-"""When a visit closes."""
+"""When a visit closes, and its waiting results become due."""
 
-import time
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from node.store.queue import Job, enqueue
 from node.store.tables import Input, InputState, Process, Result, ResultKind, ResultState, Visit
 
 
 @dataclass(frozen=True)
 class Traffic:
-    """What the receiver knows and the tables do not."""
+    """What a receiver knows and the tables do not."""
 
     quiet_until: float  # now, or when the oldest unfinished instance began to arrive
     open_input_ids: Collection[int]  # the last input of each association that is still open
 
 
-def no_traffic() -> Traffic:
-    return Traffic(time.time(), ())
+def touch_result(session: Session, visit: Visit, kind: ResultKind, key: str) -> Result:
+    """Find or make a result, and have it made afresh when the visit closes. Only a visit's has no `key`."""
+    result = session.scalar(select(Result).where(Result.visit_id == visit.id, Result.key == key))
+    result = result or Result(visit_id=visit.id, kind=kind, key=key, changes=0)
+    result.state, result.changes = ResultState.WAITING, result.changes + 1
+    session.add(result)
+    session.flush()
+    return result
 
 
-def all_traffic(session: Session, own: Traffic) -> Traffic:
-    """With that of the receivers on other machines. Their word is a beat old, which only delays a closing."""
-    others = session.scalars(select(Process).where(Process.quiet_until.is_not(None))).all()
-    return Traffic(
-        min([own.quiet_until, *(each.quiet_until for each in others if each.quiet_until)]),
-        [*own.open_input_ids, *(input_id for each in others for input_id in each.open_input_ids)],
-    )
+def make_due(session: Session, result: Result) -> None:
+    result.state = ResultState.DUE
+    enqueue(session, Job.ANALYSE, result.id)
 
 
-def closing_results(session: Session, traffic: Traffic, quiet_seconds: float) -> list[Result]:
-    """The waiting results of visits that have been quiet for long enough.
+def reopen(session: Session, visit: Visit) -> None:
+    """An image or a review starts its quiet period again."""
+    visit.is_closed, visit.changes = False, visit.changes + 1
+    enqueue(session, Job.WAIT_FOR_QUIET, visit.id)
 
-    An instance that is arriving, or has not been looked at, could belong to any visit, so it stops the
-    clock at the moment it began. Later ones do not, or a busy node would never close a visit; nor does one
-    that keeps failing.
+
+def advance(session: Session, visit: Visit) -> None:
+    """In a closed visit, its series of B-scans become due, and its report once all else is done."""
+    if visit.is_closed:
+        undone = session.scalars(
+            select(Result).where(Result.visit_id == visit.id, Result.state != ResultState.DONE)
+        ).all()
+        for result in undone:
+            if result.state is ResultState.WAITING and (result.kind is ResultKind.SCAN or len(undone) == 1):
+                make_due(session, result)
+
+
+def may_get_more(session: Session, visit_id: int, quiet_at: float, own: Traffic) -> bool:
+    """An instance that is arriving, or has not been looked at, could belong to any visit.
+
+    One that began after the quiet period does not count, or a busy node would never close a visit; nor does
+    one that keeps failing. The word of another machine's receiver is a beat old, which only delays a closing.
     """
-    unseen_since = session.scalar(
-        select(func.min(Input.began_at)).where(Input.state == InputState.RECEIVED, Input.reason.is_(None))
+    others = session.scalars(select(Process).where(Process.quiet_until.is_not(None))).all()
+    traffic = [own, *(Traffic(each.quiet_until or 0.0, each.open_input_ids) for each in others)]
+    open_ids = [input_id for each in traffic for input_id in each.open_input_ids]
+    unseen = select(Input.id).where(
+        Input.state == InputState.RECEIVED, Input.reason.is_(None), Input.began_at < quiet_at
     )
-    quiet_until = min(traffic.quiet_until, unseen_since or traffic.quiet_until)
-    in_transfer = select(Result.visit_id).join(Input).where(Input.id.in_(traffic.open_input_ids))
-    in_analysis = select(Result.visit_id).where(Result.state == ResultState.DUE)
-    waiting = session.scalars(
-        select(Result)
-        .join(Visit)
-        .where(
-            Result.state == ResultState.WAITING,
-            Visit.quiet_since + quiet_seconds <= quiet_until,
-            Visit.id.not_in(in_transfer),
-            Visit.id.not_in(in_analysis),
-        )
-    ).all()
-    # A visit's report waits for its series of B-scans.
-    with_series = {result.visit_id for result in waiting if result.kind is ResultKind.SCAN}
-    return [
-        result for result in waiting if result.kind is ResultKind.SCAN or result.visit_id not in with_series
-    ]
+    in_transfer = select(Input.id).join(Result).where(Input.id.in_(open_ids), Result.visit_id == visit_id)
+    return any(each.quiet_until < quiet_at for each in traffic) or any(
+        session.scalar(each.limit(1)) for each in (unseen, in_transfer)
+    )

@@ -6,7 +6,7 @@ from contextlib import closing
 from itertools import chain
 from pathlib import Path
 
-from sqlalchemy import delete, func, select, text, update
+from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session
 
 from dicom_io.errors import InputError
@@ -14,15 +14,13 @@ from node.config.site_file import Config
 from node.store import audit
 from node.store.database import FILE_NAME, Database, open_existing
 from node.store.files import ORIGINALS, RESULTS, deletion_lock, sync
-from node.store.migrations import migrate
 from node.store.restored import mark_as_backup, take_into_service
 from node.store.tables import AuditEvent, Base, Input, Login, Process, Revision
-from node.store.upkeep_tables import Attempt
 
 RECORDS = "backup.sqlite"  # written last: without it, a backup is unfinished
 
 _UNFINISHED = "unfinished.sqlite"
-_LEFT_OUT = {each.__tablename__ for each in (Attempt, Login, Process)}
+_LEFT_OUT = {each.__tablename__ for each in (Login, Process)}
 _BATCH = 200
 
 
@@ -35,7 +33,7 @@ def back_up(config: Config, folder: Path) -> list[str]:
     with closing(open_existing(config)) as live:
         _make_private(folder)
         with closing(_records_in(folder, _UNFINISHED)) as copy, deletion_lock(config.data_dir):
-            migrate(copy)
+            copy.migrate()
             with live.reading() as source, copy.writing() as target:
                 _copy_rows(source, target)
                 mark_as_backup(target)
@@ -73,7 +71,7 @@ def prepare_records(config: Config, database: Database) -> None:
         with deletion_lock(config.data_dir):
             if (config.data_dir / RECORDS).exists():  # another process may have been quicker
                 _load_backup(config, database)
-    migrate(database)
+    database.migrate()
     with database.writing() as session:
         take_into_service(session)
 
@@ -95,9 +93,9 @@ def _load_backup(config: Config, database: Database) -> None:
     _refuse_if_in_use(config, database)
     _make_private(config.data_dir)
     if config.database:
-        migrate(database)
+        database.migrate()
         with closing(_records_in(config.data_dir, RECORDS)) as backup:
-            migrate(backup)
+            backup.migrate()
             with backup.reading() as source, database.writing() as target:
                 _copy_rows(source, target)
                 _advance_sequences(target)
@@ -130,11 +128,6 @@ def _records_in(folder: Path, name: str) -> Database:
 
 
 def _copy_rows(source: Session, target: Session) -> None:
-    version = text("SELECT version_num FROM alembic_version")
-    if source.scalar(version) != target.scalar(version):
-        raise InputError(
-            "The records are of another version of Gumline: back up with the one that runs them."
-        )
     for table in Base.metadata.sorted_tables:
         if table.name not in _LEFT_OUT:
             rows = source.execute(select(table), execution_options={"yield_per": _BATCH})

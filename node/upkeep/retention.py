@@ -21,8 +21,8 @@ from node.store.tables import (
     ResultState,
     Review,
     Revision,
+    Thinning,
 )
-from node.store.upkeep_tables import Thinning
 
 DAY_SECONDS = 86_400
 _BATCH = 500  # results looked at in one query

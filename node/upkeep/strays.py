@@ -10,11 +10,10 @@ from sqlalchemy import select
 
 from node.store import audit
 from node.store.files import ORIGINALS, RESULTS, STAGING, sync
+from node.store.marks import SWEPT_UNTIL, read_mark, set_mark
 from node.store.overview import STRAYS
-from node.store.restored import SWEPT_UNTIL
 from node.store.store import Store
 from node.store.tables import Input, Revision
-from node.store.upkeep_tables import read_mark, set_mark
 
 SAFE_AGE_SECONDS = 86_400  # far longer than any job, or any difference between two machines' clocks
 _BATCH = 500

@@ -1,19 +1,15 @@
 """The hourly round of retention and sweeping."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from itertools import chain
 
 from filelock import Timeout
 
-from node.base.repeating import repeating
 from node.store.files import deletion_lock
 from node.store.store import Store
 from node.upkeep.retention import apply_retention
 from node.upkeep.strays import sweep_strays
-
-_EVERY_SECONDS = 3600
 
 
 def tidy(store: Store, stopping: threading.Event | None = None) -> None:
@@ -22,13 +18,3 @@ def tidy(store: Store, stopping: threading.Event | None = None) -> None:
         for _ in chain(sweep_strays(store), apply_retention(store)):
             if stopping and stopping.is_set():
                 return
-
-
-@contextmanager
-def tidying(store: Store) -> Iterator[None]:
-    stopping = threading.Event()
-    with repeating("tidying", lambda: tidy(store, stopping), _EVERY_SECONDS):
-        try:
-            yield
-        finally:
-            stopping.set()

@@ -9,21 +9,23 @@ from fastapi.staticfiles import StaticFiles
 
 from dicom_io.writing.outputs import VERSION
 from node.receive import stow
+from node.receive.transfers import Transfers
 from node.review.desk import Desk
 from node.store.store import Store
 from node.web import monitoring, patients, trials
 from node.web.api import accounts, inputs, results
 from node.web.errors import handle_errors
 from node.web.gate import Gate
+from node.web.health import Health
 from node.web.pages import administration, login, review
 
 
 @contextmanager
-def web_app(store: Store) -> Iterator[FastAPI]:
+def web_app(store: Store, transfers: Transfers, health: Health) -> Iterator[FastAPI]:
     app = FastAPI(openapi_url=None)
     # These are for machines, and check their own tokens.
-    app.include_router(monitoring.router(store))
-    app.include_router(stow.router(store))
+    app.include_router(monitoring.router(store, health))
+    app.include_router(stow.router(store, transfers))
     with closing(Desk(store)) as desk:
         app.mount("/", Gate(for_people(desk), store))
         yield app

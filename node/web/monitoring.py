@@ -6,31 +6,22 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
 
 from node.store.store import Store
-from node.store.tables import Input
+from node.web.health import NO_DATABASE, Health
 from node.web.metrics import NodeCollector
 
-_NO_DATABASE = "The database does not answer.\n"
 
-
-def router(store: Store) -> APIRouter:
+def router(store: Store, health: Health) -> APIRouter:
     router = APIRouter(include_in_schema=False)
     secret = store.config.web.metrics_token
     token = secret.read() if secret else ""
 
     @router.get("/healthz")
-    def health() -> PlainTextResponse:
-        if not store.files.has_room():
-            return PlainTextResponse("The data folder's disk is nearly full.\n", 503)
-        try:
-            with store.database.reading() as session:
-                session.execute(select(Input.id).limit(1))
-        except SQLAlchemyError:
-            return PlainTextResponse(_NO_DATABASE, 503)
-        return PlainTextResponse("ok\n")
+    async def healthz() -> PlainTextResponse:
+        problem = await health.problem()
+        return PlainTextResponse(f"{problem or 'ok'}\n", 503 if problem else 200)
 
     @router.get("/metrics")
     def metrics(authorization: Annotated[str, Header()] = "") -> Response:
@@ -40,6 +31,6 @@ def router(store: Store) -> APIRouter:
         try:
             return Response(generate_latest(NodeCollector(store)), media_type=CONTENT_TYPE_LATEST)
         except SQLAlchemyError:
-            return PlainTextResponse(_NO_DATABASE, 503)
+            return PlainTextResponse(f"{NO_DATABASE}\n", 503)
 
     return router

@@ -102,7 +102,7 @@ def time_filing(photo, folder):
             clinic.analyse()
             clinic.close_visits()
             clinic.analyse()
-            filing = seconds(clinic.courier.deliver, "ehr")
+            filing = seconds(clinic.courier.empty_outbox, "ehr")
             row(f"{count} photos", str(len(clinic.ehr.find("Observation"))), f"{filing:.2f} s")
 
 

@@ -96,7 +96,7 @@ def fill_to(database, count):
             for n in numbers
             if n == have or n % 10 == 0
         ]
-        session.execute(insert(Visit), [each | {"issuer": "", "quiet_since": 0} for each in visits])
+        session.execute(insert(Visit), [each | {"issuer": ""} for each in visits])
         done = {
             "kind": ResultKind.SCAN,
             "state": ResultState.DONE,

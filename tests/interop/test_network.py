@@ -10,7 +10,6 @@ import numpy as np
 import psutil
 import pytest
 from pydicom import dcmread, uid
-from sqlalchemy import update
 
 from dicom_io.instances.wrapping import wrap
 from node.cli.checks import check_site
@@ -105,8 +104,6 @@ def test_commitment_from_one_orthanc_to_another(tmp_path):
         wait_for(lambda: clinic.rows(Delivery)[0].times_lacking, 60)
         assert (report()["Status"], pacs.count()) == ("Pending", 0)
 
-        with clinic.database.writing() as session:
-            session.execute(update(Delivery).values(not_before=0))
         clinic.deliver()
         wait_for(lambda: report()["Status"] != "Pending", 60)
         assert (pacs.count(), bool(clinic.rows(Delivery)[0].committed_at)) == (1, True)

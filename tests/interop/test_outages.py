@@ -17,11 +17,11 @@ from sqlalchemy import text
 
 import node as node_package
 from node.delivery.dicom import push_to_node
-from node.store.attempts import SET_ASIDE
+from node.jobs.engine import SET_ASIDE
 from tests.benchmarks.fault_run import find_faults
 from tests.support.datasets import not_ours, save
 from tests.support.postgresql import postgresql
-from tests.support.processes import Node, gumline, kill_all, wait_for
+from tests.support.processes import GUMLINE, Node, gumline, kill_all, wait_for
 from tests.support.rough_peers import Progress, new_study, rough_peers, summarise
 
 pytestmark = pytest.mark.interop
@@ -92,13 +92,11 @@ def test_an_upgraded_worker_takes_over_a_dead_ones_jobs(hospital, tmp_path):
     wait_for(lambda: "No worker is running" in gumline("status", "--config", hospital.site_file).stdout)
 
     newer = shutil.copytree(Path(node_package.__file__).parent, tmp_path / "newer" / "node")
-    jobs = (newer / "service/jobs.py").read_text()
-    assert "    _step(job, key)\n" in jobs
-    (newer / "service/jobs.py").write_text(
-        jobs.replace("    _step(job, key)\n", "    _step(job, key)  # new\n")
-    )
+    engine = (newer / "jobs/engine.py").read_text()
+    assert " _run(*arguments)\n" in engine
+    (newer / "jobs/engine.py").write_text(engine.replace(" _run(*arguments)\n", " _run(*arguments)  # new\n"))
     (head,) = hospital.query("SELECT version_num FROM alembic_version")
-    (newer / "records/migrations/versions/9999.py").write_text(
+    (newer / "store/migrations/versions/9999.py").write_text(
         f"from alembic import op\nrevision, down_revision = '9999', '{head}'\n"
         "def upgrade():\n    op.execute('ALTER TABLE results ADD COLUMN novelty text')\n"
     )
@@ -110,7 +108,7 @@ def test_an_upgraded_worker_takes_over_a_dead_ones_jobs(hospital, tmp_path):
     assert f"Taking over the jobs of {dead}" in hospital.node.log.read_text()
     assert not (hospital.node.config.data_dir / "incoming" / dead).exists()
     assert "newer Gumline" in gumline("worker", "--config", hospital.site_file).stderr
-    wait_for(lambda: not hospital.query("SELECT 1 FROM dbos.workflow_status"), 60)  # the history is pruned
+    wait_for(lambda: not hospital.query("SELECT 1 FROM dbos.workflow_status WHERE name = 'analyses'"), 90)
 
     new.terminate()
     assert new.wait(60) == 0
@@ -200,14 +198,16 @@ def test_an_input_that_kills_the_whole_node_is_set_aside(hospital, tmp_path):
     (launcher := tmp_path / "launcher.py").write_text(
         "import os, signal\n"
         "if __name__ == '__main__':\n"
-        "    import node.cli, node.records.attempts, node.service.dispatcher, node.worker\n"
-        "    node.records.attempts.CALM_SECONDS = node.service.dispatcher._SWEEP_SECONDS = 1\n"
-        "    def run(worker, function, first, *rest, run=node.worker.Worker.run):\n"
+        "    from node.base.child_process import ChildProcess\n"
+        "    from node.cli.app import main\n"
+        "    from node.jobs import engine\n"
+        "    engine.CALM_SECONDS = 1\n"
+        "    def run(child, function, first, *rest, run=ChildProcess.run):\n"
         "        if function.__name__ == 'inspect_instance' and b'POISON' in first.read_bytes():\n"
         "            os.killpg(0, signal.SIGKILL)\n"
-        "        return run(worker, function, first, *rest)\n"
-        "    node.worker.Worker.run = run\n"
-        "    node.cli.main()\n"
+        "        return run(child, function, first, *rest)\n"
+        "    ChildProcess.run = run\n"
+        "    main()\n"
     )
     process = hospital.start("serve", program=(sys.executable, launcher))
     hospital.node.wait_for_health()
@@ -218,6 +218,25 @@ def test_an_input_that_kills_the_whole_node_is_set_aside(hospital, tmp_path):
     overview = hospital.node.wait_until_idle()
     assert overview.results == {"measured": 2, "error": 1}
     assert [each.reason for each in overview.latest_unmeasured] == [SET_ASIDE]
+
+
+def test_health_fails_on_a_read_only_folder_a_frozen_database_and_without_workers(hospital):
+    hospital.use_postgresql()
+    (data_dir := hospital.node.config.data_dir).mkdir()
+    mount = f'mount --bind {data_dir} {data_dir} && exec "$@"'
+    receiver = hospital.start(*RECEIVER, program=("unshare", "--mount", "sh", "-c", mount, "sh", GUMLINE))
+    wait_for(lambda: (answer := hospital.node.get("/healthz")) and "No job has run" in answer.text, 90)
+    hospital.start("worker")
+    hospital.node.wait_for_health()
+
+    for mode, status in (("ro", 503), ("rw", 200)):
+        remount = ["mount", "-o", f"remount,bind,{mode}", data_dir]
+        subprocess.run(["nsenter", "--mount", f"--target={receiver.pid}", *remount], check=True)
+        assert hospital.node.get("/healthz").status_code == status
+
+    with hospital.server.frozen():
+        assert hospital.node.get("/healthz", timeout=10).status_code == 503
+    hospital.node.wait_for_health()
 
 
 def test_a_full_disk_refuses_new_work_and_loses_none(hospital):

@@ -39,7 +39,7 @@ def web(request, tmp_path, released, stated, monkeypatch):
         shutil.copytree(released / request.param, clinic.config.data_dir)
         clinic.database = Database(clinic.config)
         backups.prepare_records(clinic.config, clinic.database)
-        clinic.files.clear_incoming(list)
+        clinic.files.prepare()
         clinic.restart(clinic.config)
         clinic.ehr.resources = copy.deepcopy(stated["ehr"])
         with open_web(clinic) as opened:

@@ -22,9 +22,11 @@ from sqlalchemy import select
 
 from node.config.site_file import Config
 from node.receive import stow
+from node.receive.commitment import Provider
 from node.receive.dicom import Receiver
 from node.server.http import serving
 from node.store.commitment.archives import is_archived
+from node.store.queue import Queue
 from node.store.tables import Input
 from tests.support.clinic import Clinic
 from tests.support.datasets import item
@@ -52,24 +54,25 @@ def lone_clinic(folder, **keys):
     folder.mkdir(exist_ok=True)
     clinic = Clinic(folder, None, site_in(folder, **keys))
     yield clinic
-    clinic.database.engine.dispose()
+    clinic.database.close()
 
 
 @contextmanager
 def receiving(clinic):
-    receiver = Receiver(clinic.store)
-    receiver.start()
-    try:
-        yield receiver
-    finally:
-        receiver.stop()
+    provider = Provider(clinic.store)
+    with (
+        clinic.running_jobs(Queue.SOURCES, ANSWER_SOURCE=provider.answer),
+        Receiver(clinic.store, clinic.transfers, provider).listening(),
+    ):
+        yield
+        provider.stop()
 
 
 @contextmanager
 def receiving_by_web(clinic, tls=None):
     """Gives the base URL."""
     app = FastAPI()
-    app.include_router(stow.router(clinic.store))
+    app.include_router(stow.router(clinic.store, clinic.transfers))
     with serving(app, LOOPBACK, 0, tls) as port:
         yield f"{'https' if tls else 'http'}://{LOOPBACK}:{port}/dicom-web"
 

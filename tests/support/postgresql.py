@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
+import psutil
 import psycopg
 import pytest
 
@@ -43,6 +44,21 @@ class Postgresql:
         """No checkpoint and no goodbye: the next start replays the log."""
         self._process.send_signal(signal.SIGQUIT)
         self._process.wait()
+
+    @contextmanager
+    def frozen(self):
+        """It keeps its connections, and answers on none."""
+        server = psutil.Process(self._process.pid)
+        server.suspend()
+        for each in (backends := server.children()):
+            with suppress(psutil.NoSuchProcess):
+                each.suspend()
+        try:
+            yield
+        finally:
+            for each in (*backends, server):
+                with suppress(psutil.NoSuchProcess):
+                    each.resume()
 
     def add_to(self, site_file, takeover_seconds=3):
         """Give a site file an empty database, as an ordinary user's."""

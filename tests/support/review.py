@@ -56,7 +56,7 @@ class Web:
 def open_web(clinic):
     with (
         patch("node.review.desk.ChildProcess", lambda _warm_up: InlineProcess()),
-        web_app(clinic.store) as app,
+        web_app(clinic.store, clinic.transfers, health=None) as app,
         serving(app, "127.0.0.1", 0) as port,
     ):
         yield Web(clinic, f"http://127.0.0.1:{port}")

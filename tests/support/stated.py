@@ -67,7 +67,7 @@ def store(database, day, *records, sender="SCANNER", **visit_columns):
         identity |= {name: visit_columns.pop(name) for name in list(identity) if name in visit_columns}
         stated = {"patient_name": "Simulated Patient", "birth_date": "1980-01-01", "taken_on": day[:10]}
         visit = session.scalar(select(Visit).filter_by(**identity))
-        session.add(visit := visit or Visit(**identity, **stated | visit_columns, quiet_since=0))
+        session.add(visit := visit or Visit(**identity, **stated | visit_columns))
         results = []
         for record in records:
             key = uuid4().hex

@@ -8,12 +8,18 @@ from sqlalchemy.orm import Session
 
 from dicom_io.messages.commitment import Verdict
 from node.store import audit
+from node.store.queue import Job, enqueue
 from node.store.tables import Delivery, DeliveryState
 
 FIRST_WAIT_SECONDS = 60.0
 
 _LONGEST_WAIT_SECONDS = 6 * 3600.0
 _MOST_TIMES_LACKING = 3
+
+
+def first_question_at(delivery: Delivery) -> float:
+    """Of an original that has just been sent. An archive that keeps lacking it may be slow to file it."""
+    return time.time() + FIRST_WAIT_SECONDS * max(delivery.times_lacking - 1, 0)
 
 
 def due_questions(session: Session, destination_name: str, limit: int) -> Sequence[Delivery]:
@@ -45,8 +51,7 @@ def record_answer(session: Session, delivery: Delivery, verdicts: Mapping[str, i
         is_hopeless = delivery.times_lacking >= _MOST_TIMES_LACKING
         delivery.state = DeliveryState.HELD if is_hopeless else DeliveryState.PENDING
         delivery.ask_at = None
-        # An archive may take a while to file what it has acknowledged.
-        delivery.not_before = time.time() + FIRST_WAIT_SECONDS * (delivery.times_lacking - 1)
+        enqueue(session, Job.DELIVER, delivery.destination)
         delivery.reason = "The archive acknowledged the instance, and now says that it does not have it."
     elif verdict is not None:
         delivery.reason = f"The archive does not commit to the instance (reason {verdict:04X})."

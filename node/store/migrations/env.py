@@ -1,4 +1,4 @@
-"""Alembic runs this on the connection that `node.store.database` gives it."""
+"""Alembic runs this on the connection that `Database.migrate` gives it."""
 
 from alembic import context
 

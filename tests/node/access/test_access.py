@@ -31,7 +31,7 @@ def routes_of(application):
 
 @pytest.fixture
 def routes(clinic):
-    with web_app(clinic.store) as outer:
+    with web_app(clinic.store, clinic.transfers, health=None) as outer:
         return sorted(routes_of(outer) | routes_of(for_people(Desk(clinic.store))))
 
 

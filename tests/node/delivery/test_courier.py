@@ -9,13 +9,20 @@ from pynetdicom import AE, evt
 
 from dicom_io.elements import assign
 from node.delivery.dicom import probe
+from node.jobs import deliveries
 from node.review.problems import retry_delivery
 from node.server.http import serving
-from node.store.outbox import Failure, due_deliveries, retry_deliveries, settle
-from node.store.tables import Delivery
+from node.store.outbox import Failure, retry_deliveries, settle
+from node.store.queue import Queue
 from tests.support import datasets as forms
 from tests.support.datasets import not_ours, photo_dataset
 from tests.support.processes import free_port
+
+
+@pytest.fixture(autouse=True)
+def _no_retry_by_itself(monkeypatch):
+    monkeypatch.setattr(deliveries, "FIRST_PAUSE_SECONDS", 60)
+    monkeypatch.setattr(deliveries, "UNTRIED_PAUSE_SECONDS", 30)
 
 
 def retry(clinic):
@@ -24,6 +31,11 @@ def retry(clinic):
     clinic.restart(clinic.config)
     clinic.deliver()
     return count
+
+
+def pause_seconds(clinic):
+    (pause,) = clinic.jobs(Queue.DESTINATIONS, status=["DELAYED"])
+    return pause.delay_until_epoch_ms / 1000 - time.time()
 
 
 @contextmanager
@@ -128,17 +140,17 @@ def test_a_server_that_asks_for_a_pause_gets_one(clinic, headers):
         clinic.finish()
         clinic.deliver()
     assert len(requests) == 1
-    (asked,) = clinic.rows(Delivery, Delivery.reason.is_not(None))
-    assert asked.not_before == pytest.approx(time.time() + 300, abs=60)
+    assert pause_seconds(clinic) == pytest.approx(300, abs=60)
 
 
 def test_failing_deliveries_go_behind_untried_ones(clinic):
-    clinic.receive(not_ours(id="A"), not_ours(id="B"))
+    clinic.receive(*(not_ours(id=name) for name in "ABC"))
     clinic.admit()
     with clinic.database.writing() as session:
-        session.get_one(Delivery, 1).not_before = time.time() - 1
+        for delivery_id in (2, 2, 2, 1):
+            settle(session, delivery_id, Failure("Busy.", passing=True))
     clinic.deliver()
-    assert [each.PatientID for each in clinic.in_pacs()] == ["B", "A"]
+    assert [each.PatientID for each in clinic.in_pacs()] == ["C", "B", "A"]
 
 
 def test_deliveries_to_a_removed_destination_stay_in_sight(clinic):
@@ -148,45 +160,36 @@ def test_deliveries_to_a_removed_destination_stay_in_sight(clinic):
     assert clinic.overview().outboxes["pacs"].held == 1
 
 
-def due_ids(clinic):
-    with clinic.database.reading() as session:
-        return [each.id for each in due_deliveries(session, clinic.config.destinations[0], 9)]
-
-
 @pytest.mark.parametrize(
     ("clear", "which"), [(retry_deliveries, None), (retry_deliveries, "pacs"), (retry_delivery, 1)]
 )
-def test_a_pause_is_in_the_records_and_a_retry_ends_it(clinic, clear, which):
+def test_a_pause_outlasts_a_restart_and_a_retry_ends_it(clinic, clear, which):
     clinic.receive(not_ours(id="A"), not_ours(id="B"))
     clinic.admit()
-    with clinic.database.writing() as session:
-        settle(session, 1, Failure("Busy.", passing=True, wait_seconds=3600))
-    assert due_ids(clinic) == []
-    with clinic.database.writing() as session:
-        clear(session, which)
-    assert due_ids(clinic) == [1, 2]
-
-
-def test_a_pause_grows_but_holds_an_untried_delivery_only_briefly(clinic, monkeypatch):
-    clinic.receive(*(not_ours(id=name) for name in "ABC"))
-    clinic.admit()
-    start = time.time()
-
-    def due_after(seconds):
-        monkeypatch.setattr(time, "time", lambda: start + seconds)
-        ids = due_ids(clinic)
-        monkeypatch.setattr(time, "time", lambda: start)
-        return ids
-
-    def attempt(*delivery_ids, failure):
+    with choosy_pacs(clinic, [uid.CTImageStorage], [0xA700]) as stored:
+        clinic.deliver()
+        clinic.deliver()
+        assert len(stored) == 1
         with clinic.database.writing() as session:
-            for delivery_id in delivery_ids:
-                settle(session, delivery_id, failure)
+            clear(session, which)
+        clinic.deliver()
+    assert [each.PatientID for each in stored] == ["A", "A", "B"]
+    assert not clinic.jobs(Queue.DESTINATIONS, status=["DELAYED"])
 
-    due_after(0)
-    attempt(2, 1, 1, 1, failure=Failure("Down.", passing=True))
-    assert (due_after(1), due_after(2)) == ([], [3, 2])
-    attempt(*[1] * 30, failure=Failure("Down.", passing=True))
-    assert [due_after(seconds) for seconds in (9, 11, 119, 121)] == [[], [3], [3], [3, 2, 1]]
-    attempt(3, failure=None)
-    assert due_after(2) == [2]
+
+def test_a_pause_grows_until_a_success_but_holds_an_untried_delivery_only_briefly(clinic):
+    def end_pause():
+        with clinic.running_jobs(Queue.DESTINATIONS):
+            clinic.wait_for_jobs(Queue.DESTINATIONS)
+            clinic.hurry(Queue.DESTINATIONS)
+        return pause_seconds(clinic)
+
+    clinic.receive(not_ours(id="A"))
+    clinic.admit()
+    with choosy_pacs(clinic, [uid.CTImageStorage], [0xA700] * 6 + [0, 0xA700]):
+        assert [end_pause() for _ in range(5)] == pytest.approx([75, 94, 117, 120, 120], abs=5)
+        clinic.receive(not_ours(id="B"))
+        clinic.admit()
+        clinic.deliver()
+        assert pause_seconds(clinic) == pytest.approx(30, abs=5)
+        assert end_pause() == pytest.approx(60, abs=5)

@@ -18,6 +18,7 @@ from node.delivery import commitment as user
 from node.receive import commitment as provider
 from node.receive.transfers import STORAGE_CLASSES
 from node.store.commitment.answering import judge
+from node.store.queue import Job, Queue, enqueue
 from node.store.tables import AuditEvent, CommitmentRequest, Delivery, DeliveryState, Input
 from tests.support import network
 from tests.support.datasets import item, not_ours, photo_dataset
@@ -253,8 +254,12 @@ def test_an_archive_is_asked_until_it_answers_and_is_sent_what_it_lacks(archive)
 
     change_deliveries(clinic, ask_at=0)
     clinic.restart(clinic.config)
-    with clinic.database.reading() as session:
-        assert clinic.courier.due_destinations(session) == ["pacs"]
+    with clinic.database.writing() as session:
+        enqueue(session, Job.TICK)
+    clinic.run_jobs(Queue.TIMERS)
+    assert [each.workflow_id.startswith(Job.ASK_ARCHIVE) for each in clinic.jobs(Queue.DESTINATIONS)].count(
+        True
+    ) == 1
     clinic.deliver()
     _, request = archive.requests
     assert {each.ReferencedSOPInstanceUID for each in request.ReferencedSOPSequence} == set(archive.stored)
@@ -286,13 +291,16 @@ def test_an_archive_that_keeps_losing_an_image_needs_a_person(archive):
     clinic = archive.clinic
     clinic.receive(image := not_ours())
     with receiving(clinic):
-        for _ in range(3):
+        for lacking_so_far in range(3):
             clinic.finish()
+            if lacking_so_far == 2:  # it is given time to file the image
+                assert len(archive.requests) == 2
+                change_deliveries(clinic, ask_at=0)
+                clinic.deliver()
             lacking = [reference(image.SOPInstanceUID, FailureReason=0x0112)]
             archive.call(
                 clinic, item(TransactionUID=archive.requests[-1].TransactionUID, FailedSOPSequence=lacking)
             )
-            change_deliveries(clinic, not_before=0)
     assert (len(archive.stored), clinic.overview().outboxes["pacs"].held) == (3, 1)
 
 

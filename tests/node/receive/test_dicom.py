@@ -1,7 +1,6 @@
 import socket
 import time
 from contextlib import ExitStack
-from dataclasses import replace
 
 import pytest
 from pydicom import dcmread, uid
@@ -10,6 +9,7 @@ from pynetdicom.sop_class import Verification
 
 from node.config.site_file import Source
 from node.delivery.dicom import push_to_node
+from node.receive.commitment import Provider
 from node.receive.dicom import Receiver
 from node.store import files
 from node.store.tables import Input
@@ -20,10 +20,9 @@ from tests.support.processes import wait_for
 @pytest.fixture
 def receiver(clinic):
     sources = (Source(ae_title="SCANNER"), Source(ae_title="ELSEWHERE", address="127.0.0.9"))
-    listening = Receiver(replace(clinic.store, config=clinic.config.model_copy(update={"sources": sources})))
-    listening.start()
-    yield listening
-    listening.stop()
+    clinic.restart(clinic.config.model_copy(update={"sources": sources}))
+    with Receiver(clinic.store, clinic.transfers, provider=Provider(clinic.store)).listening():
+        yield clinic.transfers
 
 
 def associate(clinic, calling="SCANNER", called="GUMLINE", contexts=None):

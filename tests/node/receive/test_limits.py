@@ -169,7 +169,7 @@ def test_a_slow_disk_does_not_count_as_the_senders_silence(node, monkeypatch):
     keep = node.files.keep_original
     monkeypatch.setattr(node.files, "keep_original", lambda path: time.sleep(1.1) or keep(path))
     with network.raw_association(node.port) as connection:
-        (association,) = node.store.transfers
+        (association,) = node.transfers
         connection.sendall(store_command() + fragment(LAST, b""))
         association.network_timeout = 1
         assert read_pdu(connection)[0] == DATA

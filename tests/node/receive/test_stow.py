@@ -13,7 +13,6 @@ from dicom_io.messages import dicomweb
 from dicom_io.messages.commitment import Instance, list_outcomes, read_outcomes
 from node.config.site_file import Certificate
 from node.network import associations, guards
-from node.receive.transfers import traffic_of
 from node.server.http import serving
 from node.store import files
 from node.store.outbox import retry_deliveries
@@ -129,7 +128,7 @@ def test_what_cannot_be_stored_gets_its_status_and_leaves_nothing(node, url, mon
         assert connection.recv(12) == b"HTTP/1.1 413"
     monkeypatch.setattr(files, "RESERVE_BYTES", 2**62)
     assert post(f"{url}/studies", whole).status_code == 503
-    assert (node.rows(Input), list(node.files.incoming.iterdir()), node.store.transfers) == (
+    assert (node.rows(Input), list(node.files.incoming.iterdir()), node.transfers) == (
         [],
         [],
         {},
@@ -138,8 +137,8 @@ def test_what_cannot_be_stored_gets_its_status_and_leaves_nothing(node, url, mon
 
 def test_an_upload_holds_its_visit_open(node, url):
     with begun(url, body(encoded(not_ours()), bytes(1000))[:-20]):
-        wait_for(lambda: traffic_of(node.store.transfers).open_input_ids == [1], 20)
-    wait_for(lambda: not node.store.transfers, 20)
+        wait_for(lambda: node.transfers.traffic().open_input_ids == [1], 20)
+    wait_for(lambda: not node.transfers, 20)
     assert (len(node.rows(Input)), list(node.files.incoming.iterdir())) == (1, [])
 
 

@@ -11,9 +11,9 @@ from pypdf import PdfReader
 from dicom_io.instances.wrapping import wrap
 from node.demo.samples import SUBJECT
 from node.review.cases import Case
+from node.store.marks import set_mark
 from node.store.restored import RESTORED_AT
 from node.store.tables import AuditEvent, Result
-from node.store.upkeep_tables import set_mark
 from pipelines.images import Photo
 from pipelines.teeth import Tooth
 from tests.support.datasets import (

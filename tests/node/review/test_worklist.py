@@ -33,7 +33,7 @@ def test_paging_gives_each_result_once(web):
     done = {"visit_id": 1, "kind": ResultKind.SCAN, "state": ResultState.DONE, "review": Review.UNSIGNED}
     statuses = ("not_measured", "error", "skipped")
     with web.clinic.database.writing() as session:
-        session.add(Visit(study_uid="1", issuer="", patient_id="1", quiet_since=0))
+        session.add(Visit(study_uid="1", issuer="", patient_id="1"))
         session.flush()
         session.execute(
             insert(Result),

@@ -48,7 +48,7 @@ def test_the_database_s_work_for_a_photo_does_not_grow_with_the_records(tmp_path
         done = {"sop_uid": "", "sender": "", "path": "", "began_at": 0, "received_at": 0, "state": "ACCEPTED"}
         with clinic.database.writing() as session:
             for table, row in (
-                (Visit, lambda n: {"study_uid": str(n), "issuer": "", "patient_id": "", "quiet_since": 0}),
+                (Visit, lambda n: {"study_uid": str(n), "issuer": "", "patient_id": ""}),
                 (Result, lambda n: {"visit_id": n, "kind": "SCAN", "key": "", "state": "DONE"}),
                 (Input, lambda n: done | {"sop_uid": str(n), "pixels_digest": str(n), "result_id": n}),
                 (Delivery, lambda n: {"destination": "pacs", "input_id": n, "state": "SENT"}),

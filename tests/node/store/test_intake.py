@@ -123,9 +123,6 @@ def test_a_good_copy_replaces_a_damaged_one(clinic):
 def test_an_input_that_the_node_keeps_failing_on_is_shown_and_holds_up_no_visit(clinic):
     clinic.receive(not_ours(), photo_dataset())
     (clinic.config.data_dir / clinic.rows(Input)[0].path).unlink()
-    with pytest.raises(FileNotFoundError):
-        clinic.work.admit("1")
-    clinic.work.admit("2")
-    clinic.work.analyse("1")
+    clinic.analyse()
     assert clinic.close_visits() == 1
     assert "keeps trying" in clinic.overview().held_inputs[0].reason

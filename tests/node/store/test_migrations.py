@@ -6,22 +6,21 @@ from sqlalchemy import text
 from dicom_io.errors import InputError
 from node.config.site_file import Config
 from node.store.database import Database
-from node.store.migrations import migrate
 from node.store.tables import Base
 
 
 def test_the_migrations_make_the_tables_that_the_code_uses(tmp_path):
     database = Database(Config(data_dir=tmp_path))
-    migrate(database)
-    migrate(database)
+    database.migrate()
+    database.migrate()
     with database.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
 
 
 def test_a_newer_data_folder_is_refused(tmp_path):
     database = Database(Config(data_dir=tmp_path))
-    migrate(database)
+    database.migrate()
     with database.writing() as session:
         session.execute(text("UPDATE alembic_version SET version_num = '9999'"))
     with pytest.raises(InputError, match="newer Gumline"):
-        migrate(database)
+        database.migrate()

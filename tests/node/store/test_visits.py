@@ -1,7 +1,11 @@
 import time
 
+import pytest
+
+from dicom_io.elements import assign
+from node.receive.transfers import Transfer
+from node.store.queue import Queue
 from node.store.tables import Delivery, DeliveryState, Input, Revision
-from node.store.visits import Traffic
 from tests.support import datasets as forms
 from tests.support.datasets import photo_dataset, scan_dataset
 from tests.support.reports import observation_values, report_values
@@ -45,23 +49,48 @@ def test_a_late_photo_revises_only_the_visits_report(clinic):
     assert [each["meta"]["versionId"] for each in clinic.ehr.find("DiagnosticReport")] == ["2"]
 
 
-def test_a_visit_stays_open_until_it_has_been_quiet_and_nothing_is_on_its_way(clinic):
+def test_a_visit_stays_open_while_anything_of_it_may_be_on_its_way(clinic):
     clinic.receive(photo_dataset())
     clinic.analyse()
     (received,) = clinic.rows(Input)
-    quiet_at = received.received_at + clinic.config.quiet_seconds
-    assert not clinic.close_visits(Traffic(quiet_at - 0.01, ()))
-    assert not clinic.close_visits(Traffic(quiet_at + 60, [received.id]))
+    for transfer in (
+        Transfer("SCANNER", began_at=time.time()),
+        Transfer("SCANNER", last_input_id=received.id),
+    ):
+        clinic.transfers["open"] = transfer
+        assert not clinic.close_visits()
+    clinic.transfers["open"] = Transfer("SCANNER", began_at=time.time())  # it began after the quiet period
 
-    with clinic.database.writing() as session:  # an instance that began in time, and has not been looked at
-        unseen = Input(
-            sop_uid="1", sender="SCANNER", path="", began_at=quiet_at - 0.01, received_at=time.time()
+    with clinic.database.writing() as session:  # this one began in time, and has not been looked at
+        session.add(
+            unseen := Input(sop_uid="1", sender="SCANNER", path="", began_at=received.began_at, received_at=0)
         )
-        session.add(unseen)
     assert not clinic.close_visits()
     with clinic.database.writing() as session:
-        session.get_one(Input, unseen.id).began_at = quiet_at + 0.01
+        session.get_one(Input, unseen.id).began_at = time.time()
     assert clinic.close_visits() == 1
+
+
+def test_each_image_starts_the_quiet_period_again(clinic):
+    clinic.restart(clinic.config.model_copy(update={"quiet_seconds": 600}))
+    for seed in (1, 2):
+        clinic.receive(photo_dataset(seed))
+        clinic.analyse()
+        sent_by = time.time()
+        clinic.run_jobs(Queue.TIMERS)
+        (closing,) = clinic.jobs(Queue.TIMERS, status=["DELAYED"])
+        assert sent_by + 599 < closing.delay_until_epoch_ms / 1000 < time.time() + 601
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+def test_a_b_scan_without_a_series_costs_the_visit_no_report(clinic, is_first):
+    nameless = assign(forms.as_series(scan_dataset())[0], SeriesInstanceUID="")
+    for each in (nameless, photo_dataset()) if is_first else (photo_dataset(), nameless):
+        clinic.receive(each)
+        overview = clinic.finish()
+    assert overview.results == {"measured": 1, "error": 1}
+    assert "no SeriesInstanceUID" in overview.latest_unmeasured[0].reason
+    assert (len(clinic.in_pacs("SR")), len(clinic.in_pacs("DOC"))) == (1, 1)
 
 
 def test_a_series_waits_is_refused_with_a_gap_and_is_revised_by_the_late_frame(clinic):
@@ -121,10 +150,11 @@ def test_work_that_a_late_frame_overtakes_is_not_recorded(clinic, monkeypatch):
     clinic.receive(*early)
     clinic.admit()
     clinic.close_visits()
-    sync = clinic.files.sync_folder
     with monkeypatch.context() as patch:
         patch.setattr(
-            clinic.files, "sync_folder", lambda folder: (sync(folder), clinic.receive(late), clinic.admit())
+            clinic.files,
+            "sync_folder",
+            lambda _: (clinic.receive(late), clinic.wait_for_jobs(Queue.ADMISSIONS)),
         )
         clinic.analyse()
     assert not clinic.rows(Revision)

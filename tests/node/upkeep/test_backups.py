@@ -38,7 +38,7 @@ def start(clinic):
     config = load_config(clinic.site_file)
     clinic.database = Database(config)
     backups.prepare_records(config, clinic.database)
-    clinic.files.clear_incoming(list)
+    clinic.files.prepare()
     clinic.restart(config)
 
 

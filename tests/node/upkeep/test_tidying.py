@@ -31,7 +31,7 @@ def test_only_what_is_archived_delivered_and_reviewed_is_deleted(clinic):
     clinic.analyse()
     sign(clinic, 1)
     assert kept_after_tidying(clinic) == [1, 2, 3, 4]
-    clinic.courier.deliver("pacs")
+    clinic.deliver(only="pacs")
     assert kept_after_tidying(clinic, None) == kept_after_tidying(clinic, 1) == [1, 2, 3, 4]
     for setting in ({"archive": False}, {"archive": True, "commitment": True}):
         clinic.change_destination("pacs", **setting)

@@ -24,7 +24,7 @@ def clinic(tmp_path):
 
 @contextmanager
 def monitor(clinic):
-    (app := FastAPI()).include_router(monitoring.router(clinic.store))
+    (app := FastAPI()).include_router(monitoring.router(clinic.store, health=None))
     with serving(app, "127.0.0.1", 0) as port, httpx.Client(base_url=f"http://127.0.0.1:{port}") as client:
         yield lambda token: client.get("/metrics", headers={"Authorization": f"Bearer {token}".strip()})
 
@@ -37,7 +37,7 @@ def test_metrics_are_for_the_holder_of_the_token(clinic, monkeypatch):
     clinic.restart(clinic.config.model_copy(update={"web": web}))
     clinic.receive(small_photo())
     clinic.analyse()
-    clinic.courier.deliver("pacs")
+    clinic.deliver(only="pacs")
     with monitor(clinic) as scrape:
         assert [scrape(token).status_code for token in ("", "wrong")] == [401, 401]
         page = scrape("right").text

@@ -1,0 +1,90 @@
+"""The job that makes a result's automatic revision: of a scan, or of a visit's report."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from sqlalchemy.orm import Session
+
+from dicom_io.errors import InputError
+from node.base.child_process import ChildProcess
+from node.config.profiles import choose_profile
+from node.results.record import NoResult, Record, ScanRecord, Stored
+from node.results.scan import process_scan, without_result
+from node.results.visit import process_visit
+from node.store import restored, visits
+from node.store.errors import StaleError
+from node.store.revisions import committing_revision, latest_scan, latest_visit, scans_of_visit
+from node.store.store import Store
+from node.store.tables import Result, ResultKind, ResultState, Review
+from pipelines.findings import UNSURE_LIGHT, Status
+from pipelines.images import Photo
+from pipelines.registry import pipeline_for
+
+Make = Callable[[Path], Record | NoResult]  # writes a revision's files to a folder
+
+_log = logging.getLogger(__name__)
+
+
+def analyse(
+    store: Store, analyst: ChildProcess, result_id: int, set_aside_because: str | None = None
+) -> None:
+    with store.database.reading() as session:
+        result = session.get(Result, result_id)
+        if result is None or result.state is not ResultState.DUE:
+            return
+        changes, number = result.changes, len(result.revisions) + 1
+        if result.kind is ResultKind.SCAN:
+            previous, make = latest_scan(result, store.files.root), _scan_maker(store, analyst, result)
+        else:
+            previous, make = None, _report_maker(store, analyst, session, result)
+
+    def make_or_explain(folder: Path) -> Record | NoResult:
+        try:
+            if set_aside_because:
+                raise InputError(set_aside_because)
+            return make(folder)
+        except InputError as error:
+            return analyst.run(without_result, NoResult(Status.ERROR, str(error)), folder, previous).result
+
+    def check(result: Result) -> None:
+        # Another worker was quicker, or a late image came and the visit's closing makes it due again.
+        if result.state is not ResultState.DUE or result.changes != changes:
+            raise StaleError
+
+    with suppress(StaleError):
+        with committing_revision(store, result_id, number, make_or_explain, check) as (session, result, made):
+            result.state = ResultState.DONE
+            if isinstance(made, Record):
+                restored.guard_automatic_revision(session, result)
+            else:
+                result.status, result.reason = made.status, made.reason
+                if made.reason == UNSURE_LIGHT:
+                    result.review, result.title = Review.UNSURE, pipeline_for(Photo).title
+            visits.advance(session, result.visit)
+        _log.info("Result %d: %s", result_id, result.status or "the visit's report")
+
+
+def _scan_maker(store: Store, analyst: ChildProcess, result: Result) -> Make:
+    first = result.inputs[0]
+    profile = choose_profile(
+        store.config.profiles, sender=first.sender, manufacturer=first.manufacturer, model=first.model
+    )
+    paths = [store.files.root / each.path for each in result.inputs]
+    previous = latest_scan(result, store.files.root)
+    return lambda folder: analyst.run(process_scan, paths, profile, folder, previous).result
+
+
+def _report_maker(store: Store, analyst: ChildProcess, session: Session, result: Result) -> Make:
+    root, teeth = store.files.root, store.config.mouth.named_teeth()
+    numbers = restored.issued_numbers(session, result.visit_id, root)
+    scans = [_numbered(scan, numbers[scan.folder]) for scan in scans_of_visit(session, result.visit_id, root)]
+    previous = latest_visit(result, root)
+    return lambda folder: analyst.run(process_visit, scans, teeth, folder, previous)
+
+
+def _numbered(scan: Stored[ScanRecord], number: int) -> Stored[ScanRecord]:
+    """A report repeats its scans' values. Under a restore's number they would replace an EHR's newer."""
+    return replace(scan, record=replace(scan.record, revision=replace(scan.record.revision, number=number)))
