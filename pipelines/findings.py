@@ -1,16 +1,20 @@
 """What a pipeline gives back. One measurement record feeds every output, so they cannot disagree."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, Literal
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Any, Literal
 
 from pipelines.teeth import Tooth
 
+if TYPE_CHECKING:  # reading a site file loads this module, and must not wait for numpy
+    import numpy as np
+    from numpy.typing import NDArray
+
 Colour = tuple[int, int, int]
 Points = tuple[tuple[float, float], ...]  # (x, y) in pixels; (0, 0) is the picture's top left corner
+# What the networks found, for `open_editor`. It is stored, so its keys are a format, and it holds no objects.
+EditingState = Mapping[str, "NDArray[Any]"]
 
 
 class Status(StrEnum):
@@ -71,7 +75,7 @@ class Segment(Concept):
 class Panel:
     """A picture for the summary."""
 
-    rgb: NDArray[np.uint8]
+    rgb: "NDArray[np.uint8]"
     caption: str
 
 
@@ -102,6 +106,7 @@ UNSURE_LIGHT = (
     "It is unsure whether this photo shows fluorescence or white light; say which in the worklist."
     " For a camera that takes only fluorescence, name the plaque pipeline in its profile."
 )
+SAID_WHITE_LIGHT = "A clinician said that this is a white-light photo, in which plaque does not show."
 
 
 class Headlined:
@@ -126,7 +131,8 @@ class Findings(Headlined):
     measurements: tuple[Measurement, ...]  # the headline first; never empty
     details: dict[str, Any]  # plain JSON values, for the pipeline's key in results.json
     panels: tuple[Panel, ...]  # the main picture first
-    labels: NDArray[np.uint8] | None = None  # the image's shape, without colour; 0 is background
+    labels: "NDArray[np.uint8] | None" = None  # the image's shape, without colour; 0 is background
     segments: tuple[Segment, ...] = ()  # labels 1, 2, ... in order
     key_images: tuple[KeyImage, ...] = ()
     caveats: tuple[str, ...] = ()  # sentences that every output repeats
+    state: EditingState = field(default_factory=dict)  # empty for a pipeline without an editor

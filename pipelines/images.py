@@ -1,10 +1,13 @@
 """What a pipeline is given: decoded pixels, and their spacing where it is known."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
-from numpy.typing import NDArray
+from pipelines.teeth import Surface
+
+if TYPE_CHECKING:  # reading a site file loads this module, and must not wait for numpy
+    import numpy as np
+    from numpy.typing import NDArray
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Spacing:
 class Volume:
     """A stack of grey frames. More signal is a higher value, on a linear or a log scale."""
 
-    samples: NDArray[Any]  # (B-scans, depth, A-lines), neighbours in space next to each other
+    samples: "NDArray[Any]"  # (B-scans, depth, A-lines), neighbours in space next to each other
     spacing: Spacing | None
 
 
@@ -34,7 +37,7 @@ class Volume:
 class Photo:
     """One colour picture."""
 
-    rgb: NDArray[np.uint8]  # (rows, columns, 3)
+    rgb: "NDArray[np.uint8]"  # (rows, columns, 3)
 
 
 Image = Volume | Photo
@@ -50,3 +53,4 @@ class Context:
     tooth: str | None = None  # the one tooth that the source names, as people read it: "FDI 11"
     tooth_at_px: tuple[int, int] | None = None  # (x, y) on that tooth, in a photo
     light: Light | None = None  # as a clinician said it, or else the header
+    surface: Surface | None = None  # as a reviewer named it, or else the source

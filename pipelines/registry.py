@@ -1,60 +1,28 @@
-"""The pipelines. Each is a folder with the modules `pipeline`, `settings` and `edits`."""
+"""The pipelines. Each is a folder, whose `entry.py` holds its `Pipeline`."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from importlib import import_module
-from types import ModuleType
+from collections.abc import Mapping
 from typing import Any
 
-from pydantic import BaseModel
+from pipelines.images import Image, Photo
+from pipelines.interface import Pipeline
+from pipelines.periodontal.entry import PERIODONTAL
+from pipelines.plaque.entry import PLAQUE
 
-from pipelines.editing import Editor
-from pipelines.findings import Concept, Findings, Skip
-from pipelines.images import Context, Image, Photo, Volume
-
-
-@dataclass(frozen=True)
-class Pipeline:
-    name: str
-    title: str
-    takes: type[Image]
-    is_of_named_tooth: Callable[[Concept], bool]  # whether a region lies on the one tooth that a source names
-
-    def analyse(
-        self, image: Image, settings: BaseModel, context: Context, edits: Mapping[str, Any]
-    ) -> Findings | Skip:
-        findings: Findings | Skip = self._module().analyse(image, settings, context, self.parse_edits(edits))
-        return findings
-
-    def open_editor(self, image: Image, settings: BaseModel, context: Context) -> Editor:
-        editor: Editor = self._module().open_editor(image, settings, context)
-        return editor
-
-    def parse_edits(self, edits: Mapping[str, Any]) -> BaseModel:
-        model: type[BaseModel] = import_module(f"pipelines.{self.name}.edits").Edits
-        return model.model_validate(edits)
-
-    def refuse(self, reason: str) -> Findings:
-        """Findings without a number, for B-scans that make no volume. Only a pipeline of volumes needs it."""
-        findings: Findings = self._module().refuse(reason)
-        return findings
-
-    def warm_up(self) -> None:
-        self._module().warm_up()
-
-    def _module(self) -> ModuleType:
-        """Imported on first use: loading torch takes seconds."""
-        return import_module(f"pipelines.{self.name}.pipeline")
+# An image is offered to them in this order.
+PIPELINES: dict[str, Pipeline[Any]] = {each.name: each for each in (PERIODONTAL, PLAQUE)}
 
 
-PIPELINES = {
-    pipeline.name: pipeline
-    for pipeline in (
-        Pipeline("periodontal", "Periodontal OCT", Volume, lambda region: True),
-        Pipeline("plaque", "Plaque photo", Photo, lambda region: region.key == "central-tooth"),
-    )
-}
+def pipelines_for(image_type: type[Image], named: str | None) -> list[Pipeline[Any]]:
+    """Those to offer an image to. One that its profile names is the only one."""
+    takers = [each for each in PIPELINES.values() if each.takes is image_type]
+    return [each for each in takers if each.name == named] or takers
 
 
-def pipeline_for(image_type: type[Image]) -> Pipeline:
-    return next(pipeline for pipeline in PIPELINES.values() if pipeline.takes is image_type)
+def grader_of_photos(named: str | None) -> Pipeline[Any] | None:
+    """The one in which a clinician can grade a photo that all have skipped."""
+    return next((each for each in pipelines_for(Photo, named) if each.grades_by_hand), None)
+
+
+def pipeline_of_mean(mean: Mapping[str, Any]) -> Pipeline[Any]:
+    """The first release stored only plaque's means, and named no pipeline in them."""
+    return PIPELINES[mean.get("pipeline", PLAQUE.name)]

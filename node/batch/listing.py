@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from node.base.csv_files import write_table
-from node.batch.run import Entry
+from node.batch.run import AnalysedItem
 from node.results import record as names
 from node.results.record import NoResult, ScanRecord
+from pipelines.registry import pipeline_of_mean
 
 RESULTS_JSON, RESULTS_CSV, MOUTHS_CSV = FILE_NAMES = ("results.json", "results.csv", "mouths.csv")
 
@@ -17,10 +18,9 @@ _COLUMNS = (
     "source", "status", "pipeline", "patient_id", "issuer", "acquired", "tooth", "surface", "disclosed",
     "measure", "region", "value", "unit", "uncertainty", "reason", "caveats",
 )  # fmt: skip
-_MOUTH_COLUMNS = ("patient_id", "issuer", "acquired", "disclosed", "mean_bqi", "surfaces", "missing_teeth")
 
 
-def write_listings(entries: Sequence[Entry], out: Path) -> None:
+def write_listings(entries: Sequence[AnalysedItem], out: Path) -> None:
     listing = [_json_entry(entry, out) for entry in entries]
     (out / RESULTS_JSON).write_text(json.dumps(listing, indent=1, allow_nan=False), encoding="utf-8")
     rows = (row for entry in entries for row in _rows(entry))
@@ -28,25 +28,23 @@ def write_listings(entries: Sequence[Entry], out: Path) -> None:
 
     visits = {entry.visit.folder: entry.visit.record for entry in entries if entry.visit}
     means = [
-        (
-            each.header.patient.id,
-            each.header.patient.issuer,
-            each.header.acquired,
-            mean.disclosed,
-            mean.bqi,
-            mean.surfaces,
-            ", ".join(mean.missing_teeth),
-        )
+        {
+            "patient_id": each.header.patient.id,
+            "issuer": each.header.patient.issuer,
+            "acquired": each.header.acquired,
+        }
+        | pipeline_of_mean(mean).mean_cells(mean)
         for each in visits.values()
         for mean in each.mouth_means
     ]
     if means:
-        write_table(out / MOUTHS_CSV, _MOUTH_COLUMNS, means)
+        columns = list(dict.fromkeys(column for row in means for column in row))
+        write_table(out / MOUTHS_CSV, columns, ([row.get(column) for column in columns] for row in means))
     else:
         (out / MOUTHS_CSV).unlink(missing_ok=True)
 
 
-def _json_entry(entry: Entry, out: Path) -> dict[str, Any]:
+def _json_entry(entry: AnalysedItem, out: Path) -> dict[str, Any]:
     result = entry.outcome.result
     listed: dict[str, Any] = {
         "source": str(entry.item.source),
@@ -70,7 +68,7 @@ def _json_entry(entry: Entry, out: Path) -> dict[str, Any]:
     return listed
 
 
-def _files(entry: Entry, record: ScanRecord, out: Path) -> dict[str, Any]:
+def _files(entry: AnalysedItem, record: ScanRecord, out: Path) -> dict[str, Any]:
     dicom = [entry.folder / name for name in record.dicom_files]
     if not entry.item.is_dicom:
         dicom.insert(0, entry.folder / names.WRAPPED_SOURCE)
@@ -93,7 +91,7 @@ def _files(entry: Entry, record: ScanRecord, out: Path) -> dict[str, Any]:
     }
 
 
-def _rows(entry: Entry) -> Iterator[dict[str, object]]:
+def _rows(entry: AnalysedItem) -> Iterator[dict[str, object]]:
     result = entry.outcome.result
     row = {"source": str(entry.item.source), "status": result.status.value}
     if isinstance(result, NoResult):
@@ -108,7 +106,7 @@ def _rows(entry: Entry) -> Iterator[dict[str, object]]:
             "issuer": header.patient.issuer,
             "acquired": header.acquired,
             "tooth": tooth and str(tooth),
-            "surface": header.surface or result.details.get("surface"),
+            "surface": result.assessment.surface,
             "disclosed": result.details.get("disclosed"),
             "measure": measurement.measure.key,
             "region": measurement.region.key,

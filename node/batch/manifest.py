@@ -15,7 +15,6 @@ from dateutil import parser
 from dicom_io.errors import InputError
 from dicom_io.instances.wrapping import Subject
 from node.base.csv_files import read_table
-from pipelines.plaque.settings import Disclosed
 from pipelines.teeth import Numbering, Surface, Tooth, named_surface, parse_tooth
 
 FIELDS = ("subject", "species", "date", "tooth", "numbering", "surface", "disclosed")
@@ -28,7 +27,7 @@ _OTHER_NAMES = {
 }  # fmt: skip
 _NUMBERINGS: dict[str, Numbering] = {name.lower(): name for name in get_args(Numbering)}
 _SPECIES = {"canine": "dog", "feline": "cat", "person": "human", "homo sapiens": "human"}
-_DISCLOSED: dict[str, Disclosed] = {
+_DISCLOSED: dict[str, str] = {
     **dict.fromkeys(("yes", "y", "true", "1"), "yes"), **dict.fromkeys(("no", "n", "false", "0"), "no"),
     "unknown": "unknown",
 }  # fmt: skip
@@ -40,7 +39,7 @@ Cells = dict[str, str]
 @dataclass(frozen=True)
 class Description:
     subject: Subject
-    disclosed: Disclosed | None
+    disclosed: str | None
     tooth_at_px: tuple[int, int] | None = None  # (x, y)
 
 
@@ -201,7 +200,7 @@ def _surface(text: str | None) -> Surface | None:
     return named_surface(text or "")
 
 
-def _disclosed(text: str | None) -> Disclosed | None:
+def _disclosed(text: str | None) -> str | None:
     if text and text.lower() not in _DISCLOSED:
         raise InputError(f"'{text}' does not say whether the plaque was disclosed: write yes, no or unknown.")
     return _DISCLOSED[text.lower()] if text else None

@@ -1,4 +1,4 @@
-"""Analyse items one after another, in a worker, and report each visit."""
+"""Analyse items one after another, in a child process, and report each visit."""
 
 import hashlib
 import re
@@ -7,6 +7,7 @@ import time
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from dicom_io.errors import InputError
@@ -26,7 +27,7 @@ from pipelines.images import Volume
 
 
 @dataclass
-class Entry:
+class AnalysedItem:
     item: Item
     folder: Path
     outcome: Outcome
@@ -34,11 +35,11 @@ class Entry:
     visit: Stored[VisitRecord] | None = None
 
 
-def analyse_item(worker: ChildProcess, item: Item, number: int, manifest: Manifest, out: Path) -> Entry:
+def analyse_item(child: ChildProcess, item: Item, number: int, manifest: Manifest, out: Path) -> AnalysedItem:
     started = time.perf_counter()
     folder = _fresh_folder(out, item.source.stem, item.paths[0].resolve())
     try:
-        outcome = Outcome(item.verdict) if item.verdict else _analyse(worker, item, number, manifest, folder)
+        outcome = Outcome(item.verdict) if item.verdict else _analyse(child, item, number, manifest, folder)
     except InputError as error:
         outcome = Outcome(NoResult(Status.ERROR, str(error)))
     except (OSError, MemoryError) as error:
@@ -47,12 +48,12 @@ def analyse_item(worker: ChildProcess, item: Item, number: int, manifest: Manife
         )
     if isinstance(outcome.result, NoResult):
         shutil.rmtree(folder, ignore_errors=True)
-    return Entry(item, folder, outcome, time.perf_counter() - started)
+    return AnalysedItem(item, folder, outcome, time.perf_counter() - started)
 
 
-def group_visits(entries: Sequence[Entry]) -> list[list[Entry]]:
+def group_visits(entries: Sequence[AnalysedItem]) -> list[list[AnalysedItem]]:
     """By patient and study. Different images under one UID cannot share a report."""
-    visits: dict[Hashable, list[Entry]] = defaultdict(list)
+    visits: dict[Hashable, list[AnalysedItem]] = defaultdict(list)
     contents: dict[str, list[dict[str, str]]] = defaultdict(list)
     for entry in entries:
         if isinstance(record := entry.outcome.result, ScanRecord):
@@ -63,7 +64,7 @@ def group_visits(entries: Sequence[Entry]) -> list[list[Entry]]:
 
 
 def report_visit(
-    worker: ChildProcess, entries: Sequence[Entry], mouth_teeth: Sequence[str], out: Path
+    child: ChildProcess, entries: Sequence[AnalysedItem], mouth_teeth: Sequence[str], out: Path
 ) -> None:
     started = time.perf_counter()
     scans = {
@@ -73,7 +74,7 @@ def report_visit(
     }
     folder = _fresh_folder(out, "visit", entries[0].folder.name)
     try:
-        visit = Stored(worker.run(process_visit, list(scans.values()), mouth_teeth, folder), folder)
+        visit = Stored(child.run(process_visit, list(scans.values()), mouth_teeth, folder), folder)
     except InputError as error:
         for entry in entries:
             entry.outcome = Outcome(NoResult(Status.ERROR, f"The visit's report could not be made. {error}"))
@@ -83,15 +84,15 @@ def report_visit(
         entry.seconds += (time.perf_counter() - started) / len(entries)
 
 
-def _analyse(worker: ChildProcess, item: Item, number: int, manifest: Manifest, folder: Path) -> Outcome:
+def _analyse(child: ChildProcess, item: Item, number: int, manifest: Manifest, folder: Path) -> Outcome:
     described = manifest.describe(item.source, is_dicom=item.is_dicom)
-    profile = item.profile
-    if described.disclosed:
-        plaque = profile.plaque.model_copy(update={"disclosed": described.disclosed})
-        profile = profile.model_copy(update={"plaque": plaque})
+    profile = (
+        item.profile.with_setting("disclosed", described.disclosed) if described.disclosed else item.profile
+    )
     if item.is_dicom:
-        return worker.run(process_scan, item.paths, profile, folder, None, described.tooth_at_px)
-    return worker.run(_process_raster, item.paths, described, number, profile, folder)
+        process = partial(process_scan, tooth_at_px=described.tooth_at_px, is_editable=False)
+        return child.run(process, item.paths, profile, folder)
+    return child.run(_process_raster, item.paths, described, number, profile, folder)
 
 
 def _process_raster(
@@ -113,7 +114,7 @@ def _process_raster(
         mark_tooth(source, described.tooth_at_px)
     source.save_as(folder / WRAPPED_SOURCE, enforce_file_format=True)
     del image, source  # it is read back from the file
-    return process_scan([folder / WRAPPED_SOURCE], profile, folder)
+    return process_scan([folder / WRAPPED_SOURCE], profile, folder, is_editable=False)
 
 
 def _fresh_folder(out: Path, name: str, identity: object) -> Path:

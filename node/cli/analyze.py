@@ -14,7 +14,7 @@ from node.base.child_process import ChildProcess
 from node.base.console import console
 
 if TYPE_CHECKING:
-    from node.batch.run import Entry
+    from node.batch.run import AnalysedItem
     from node.config.profiles import SpacingMm
 
 _STYLES = {"measured": "green", "not_measured": "yellow", "skipped": "dim", "error": "red"}
@@ -48,8 +48,8 @@ def analyze(
     species: Annotated[str | None, typer.Option(help="Such as dog, where no column says.")] = None,
 ) -> None:
     """Analyse DICOM, JPEG, PNG, TIFF and .npy files, with no server."""
-    worker = ChildProcess(_load_libraries)  # first, so that it starts while this process finds the inputs
-    context.call_on_close(worker.stop)
+    child = ChildProcess(_load_libraries)  # first, so that it starts while this process finds the inputs
+    context.call_on_close(child.stop)
 
     from node.batch import listing, run
     from node.batch.discovery import discover
@@ -77,10 +77,10 @@ def analyze(
             *Progress.get_default_columns(), MofNCompleteColumn(), console=terminal, transient=True
         ) as bar:
             for number, item in enumerate(bar.track(items, description="Analysing"), start=1):
-                entries.append(run.analyse_item(worker, item, number, described, out))
+                entries.append(run.analyse_item(child, item, number, described, out))
                 terminal.print(_line(entries[-1]), style=_STYLES[entries[-1].outcome.result.status])
             for visit in bar.track(run.group_visits(entries), description="Reporting"):
-                run.report_visit(worker, visit, config.mouth.named_teeth(), out)
+                run.report_visit(child, visit, config.mouth.named_teeth(), out)
     finally:
         listing.write_listings(entries, out)  # after Ctrl-C too, so that finished work is kept
 
@@ -109,7 +109,7 @@ def _spacing(text: str | None) -> "SpacingMm | None":
         raise InputError("--spacing takes two or three lengths in mm, such as 0.0125,0.032,0.03.") from error
 
 
-def _line(entry: "Entry") -> str:
+def _line(entry: "AnalysedItem") -> str:
     from dicom_io.writing.summary import format_value
     from node.results.record import ScanRecord
 

@@ -36,6 +36,7 @@ from node.network.tls import client_context, listener_context, read_certificates
 from node.receive.commitment import calling_back
 from node.store.commitment.archives import archives_of
 from node.store.database import FILE_NAME, Database
+from pipelines.registry import PIPELINES
 
 T = TypeVar("T")
 
@@ -195,18 +196,9 @@ def _certificate(path: Path) -> Check:
 
 def _profile_problem(profile: Profile) -> str | None:
     check_files([profile])
-    settings = profile.periodontal
     try:
-        if settings.calibration:
-            from pipelines.periodontal.prepare.calibration import Calibration
-
-            Calibration.load(settings.calibration).rectification  # noqa: B018 (fitting it can fail too)
-        if settings.weights:
-            from pipelines.periodontal.segment.model import (
-                load_model,  # it imports torch, which takes seconds
-            )
-
-            load_model(settings.weights)
+        for pipeline in PIPELINES.values():
+            pipeline.check_files(profile.settings_of(pipeline))
     except OSError as error:
         return f"{error.filename} cannot be read ({error.strerror}): let the node's user read it."
     except ValueError as error:

@@ -62,9 +62,9 @@ def export(
 
 
 def _write_tables(wanted: "Export", folder: Path, *, with_pseudonyms: bool) -> None:
-    from node.trials.exporting import Table
+    from node.trials.exporting import TrialTable
 
-    for table in Table:
+    for table in TrialTable:
         pieces, partial = wanted.table(table, with_pseudonyms=with_pseudonyms), folder / f"{table}.partial"
         folder.mkdir(parents=True, exist_ok=True)
         try:  # half a table must not pass for a whole one
@@ -80,6 +80,7 @@ def _write_tables(wanted: "Export", folder: Path, *, with_pseudonyms: bool) -> N
 
 def _write_corrections(wanted: "Export", folder: Path, site_file: Path) -> None:
     from node.trials.corrections import Skipped, Written, export_corrections
+    from pipelines.registry import PIPELINES
 
     counts: Counter[Written] = Counter()
     for outcome in export_corrections(wanted, folder):
@@ -88,20 +89,7 @@ def _write_corrections(wanted: "Export", folder: Path, site_file: Path) -> None:
         else:
             counts[outcome] += 1
     for written, count in counts.items():
-        call = (
-            ("calibrate", "plaque", written.folder / "photos", "--masks", written.folder / "masks")
-            if written.pipeline == "plaque"
-            else (
-                "train",
-                written.folder,
-                "--config",
-                site_file,
-                "--profile",
-                written.profile,
-                "--out",
-                "site.safetensors",
-            )
-        )
+        call = PIPELINES[written.pipeline].fitting_command(written.folder, site_file, written.profile)
         console().print(f"Corrected results of {written.device!r}: {count}. To use them:")
         console().print(f"  gumline {shlex.join(map(str, call))}")
     if not counts:

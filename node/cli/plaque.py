@@ -78,6 +78,7 @@ def evaluate(
     from node.fitting.scores import in_percent, read_scores
     from pipelines.findings import Skip
     from pipelines.images import Context
+    from pipelines.plaque.entry import PLAQUE
     from pipelines.plaque.pipeline import analyse
 
     if not scores and not repeats:
@@ -89,14 +90,15 @@ def evaluate(
     for table, named in ((scores, theirs.keys()), (repeats, repeated.keys())):
         if missing := sorted(named - items.keys()):
             raise InputError(f"{table} names '{missing[0]}', but {photos} holds no such photo.")
-    if len(states := sorted({items[name].profile.plaque.disclosed for name in names})) > 1:
+    if len(states := sorted({items[name].profile.settings_of(PLAQUE).disclosed for name in names})) > 1:
         raise InputError(
             f"The photos' profiles differ in `disclosed` ({', '.join(states)}), and dye changes BQI widely:"
             " evaluate each kind apart."
         )
     photo_bqis, tooth_bqis = {}, {}
     for item, photo in read_photos([items[name] for name in names]):
-        findings = analyse(photo, item.profile.plaque, Context(declared=item.profile.pipeline == "plaque"))
+        context = Context(declared=item.profile.pipeline == PLAQUE.name)
+        findings = analyse(photo, item.profile.settings_of(PLAQUE), context)
         if isinstance(findings, Skip) or findings.reason:
             leave_out(item.source, findings.reason)
             continue

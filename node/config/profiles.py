@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, PositiveFloat
+from pydantic import BaseModel, ConfigDict, PositiveFloat, create_model
 
 from dicom_io.errors import InputError
-from pipelines.periodontal.settings import Settings as PeriodontalSettings
-from pipelines.plaque.settings import Settings as PlaqueSettings
+from pipelines.images import Volume
+from pipelines.interface import Pipeline
+from pipelines.registry import PIPELINES
+from pipelines.sites import SettingsT
 
 
 class SpacingMm(BaseModel):
@@ -19,18 +21,28 @@ class SpacingMm(BaseModel):
     b_scan: PositiveFloat | None = None
 
 
-class Repeatability(BaseModel):
-    """As `gumline evaluate` finds it in the site's own repeat scans. Less is not called a change."""
+_STRICT = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+_FIGURES: dict[str, Any] = {
+    quantity.key: (PositiveFloat | None, None) for each in PIPELINES.values() for quantity in each.quantities
+}
+# As `gumline evaluate` finds it in the site's own repeat scans. Less is not called a change.
+Repeatability = create_model("Repeatability", __config__=_STRICT, __module__=__name__, **_FIGURES)
+_TABLES: dict[str, Any] = {
+    **{name: (each.settings_type, each.settings_type()) for name, each in PIPELINES.items()},
+    "repeatability": (Repeatability, Repeatability()),
+}
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+if TYPE_CHECKING:
+    PipelineName = str
 
-    distance_mm: PositiveFloat | None = None
-    bone_level_mm: PositiveFloat | None = None
-    bqi_points: PositiveFloat | None = None  # of a whole photo
-    tooth_bqi_points: PositiveFloat | None = None
+    class _PipelineTables(BaseModel):
+        repeatability: BaseModel = Repeatability()
+else:
+    PipelineName = Literal[tuple(PIPELINES)]
+    _PipelineTables = create_model("_PipelineTables", **_TABLES)
 
 
-class Profile(BaseModel):
+class Profile(_PipelineTables):
     """It applies when all of `sender`, `manufacturer` and `model` that it gives match."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -40,17 +52,31 @@ class Profile(BaseModel):
     manufacturer: str | None = None
     model: str | None = None
 
-    pipeline: Literal["periodontal", "plaque"] | None = None
+    pipeline: PipelineName | None = None
     depth_axis: Literal["rows", "columns"] = "rows"
     spacing_mm: SpacingMm | None = None
-    periodontal: PeriodontalSettings = PeriodontalSettings()
-    plaque: PlaqueSettings = PlaqueSettings()
-    repeatability: Repeatability = Repeatability()
+
+    @property
+    def declares_oct(self) -> bool:
+        return self.pipeline is not None and PIPELINES[self.pipeline].takes is Volume
 
     @property
     def expects_oct(self) -> bool:
         """Whether a grey picture, which has no header to say so, is a B-scan."""
-        return self.pipeline == "periodontal" or self.spacing_mm is not None
+        return self.declares_oct or self.spacing_mm is not None
+
+    def settings_of(self, pipeline: Pipeline[SettingsT]) -> SettingsT:
+        settings: SettingsT = getattr(self, pipeline.name)
+        return settings
+
+    def with_setting(self, key: str, value: object) -> Self:
+        """In each pipeline's table that has the key."""
+        tables = {
+            name: self.settings_of(each).model_copy(update={key: value})
+            for name, each in PIPELINES.items()
+            if key in each.settings_type.model_fields
+        }
+        return self.model_copy(update=tables)
 
 
 DEFAULT_PROFILE = Profile(name="default")
@@ -59,7 +85,7 @@ DEFAULT_PROFILE = Profile(name="default")
 def check_files(profiles: Iterable[Profile]) -> None:
     """Before any scan depends on them."""
     for profile in profiles:
-        for key, value in (*profile.periodontal, *profile.plaque):
+        for key, value in (item for each in PIPELINES.values() for item in profile.settings_of(each)):
             if isinstance(value, Path) and not value.is_file():
                 raise InputError(
                     f"The profile '{profile.name}' names {value} as its {key}, and there is no such file."

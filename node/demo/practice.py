@@ -66,13 +66,13 @@ def running_practice(folder: Path, say: Callable[[str], None]) -> Iterator[None]
 def _simulate(folder: Path) -> tuple[list[Sample], str]:
     """The visits' images, and meanwhile the profile with its repeatability."""
     with ThreadPoolExecutor(1) as beside:
-        worker = ChildProcess(inspection.warm_up)
+        child = ChildProcess(inspection.warm_up)
         try:
-            lines = beside.submit(worker.run, repeatability_lines, folder / "repeats")
+            lines = beside.submit(child.run, repeatability_lines, folder / "repeats")
             samples = list(write_visits(folder / "sent", datetime.now().astimezone().date()))
             return samples, _PROFILE + lines.result()
         finally:
-            worker.stop()
+            child.stop()
 
 
 def _add_user(database: Database, role: Role) -> str:
@@ -85,7 +85,7 @@ def _add_user(database: Database, role: Role) -> str:
 
 
 def _sign_other_visits(database: Database, address: str, visit_id: int) -> None:
-    """Through the API, which also readies the node's worker for the first correction."""
+    """Through the API, which also readies the reviewers' child for the first correction."""
     earlier = select(Result).where(Result.kind == ResultKind.SCAN, Result.visit_id != visit_id)
     with database.writing() as session:
         token = issue_token(session, command_line_user(), find_user(session, Role.CLINICIAN), 1)

@@ -9,7 +9,7 @@ from node.demo.patient import write_repeats
 
 
 def repeatability_lines(folder: Path) -> str:
-    """For a profile. It loads torch, so run it in a worker."""
+    """For a profile. It loads torch, so run it in a child process."""
     from node.fitting.evaluating import evaluate_repeats
     from node.fitting.scans import ScanReader
 

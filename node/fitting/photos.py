@@ -13,20 +13,13 @@ from dicom_io.reading.files import read_dataset
 from dicom_io.reading.photos import read_photo
 from dicom_io.reading.rasters import read_raster
 from node.base.console import console
-from node.base.csv_files import read_table, write_table
 from node.batch.discovery import Item, discover
 from node.config.profiles import profiles_for_files
 from node.config.site_file import load_config
-from pipelines.editing import EditError
 from pipelines.findings import Status
-from pipelines.images import Context, Photo
+from pipelines.images import Photo
 from pipelines.plaque.arrays import Bytes
-from pipelines.plaque.edits import Edits
 from pipelines.plaque.fitting.staple import MOST_GRADERS, fuse_masks
-from pipelines.plaque.pipeline import open_editor
-from pipelines.plaque.settings import Settings
-
-_EXPORT_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}")
 
 
 def find_photos(
@@ -86,22 +79,3 @@ def fused_mask(source: Path, photo: Photo, graders: Sequence[Path]) -> Bytes:
                 " 0 background, 1 clean tooth, 2 plaque."
             )
     return fuse_masks(masks)
-
-
-def export_correction(
-    photo: Photo, settings: Settings, context: Context, edits: Edits, folder: Path, name: str
-) -> None:
-    """Adds photos/NAME.png, masks/NAME.png and a row of scores.csv, in place of any of that name."""
-    if not _EXPORT_NAME.fullmatch(name):
-        raise ValueError(f"'{name}' cannot name a file: use letters, digits, '.', '_' and '-'.")
-    editor = open_editor(photo, settings, context)
-    findings = editor.findings(edits)
-    if findings.labels is None:
-        raise EditError(findings.reason)
-    file = f"{name.lower()}.png"  # names that differ in case are one photo to `find_photos`
-    for kind, pixels in (("masks", findings.labels), ("photos", editor.photo_without_frame_text())):
-        (folder / kind).mkdir(parents=True, exist_ok=True)
-        Image.fromarray(pixels).save(folder / kind / file, compress_level=1)
-    scores = folder / "scores.csv"
-    others = [row for row in read_table(scores)[1:] if row[0] != file] if scores.exists() else []
-    write_table(scores, ["file", "reviewer"], [*others, [file, findings.details["bqi"]]])

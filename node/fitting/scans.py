@@ -1,44 +1,33 @@
-"""Scans for fitting: read just as the node reads them for analysis, and written from corrections."""
+"""Scans for fitting, read just as the node reads them for analysis."""
 
 import hashlib
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
-from pydicom import Dataset
 from pydicom.misc import is_dicom
-from pydicom.valuerep import DSfloat
 
 from dicom_io.elements import text
 from dicom_io.errors import InputError
 from dicom_io.header import read_identity
-from dicom_io.instances.wrapping import Subject, wrap
 from dicom_io.kinds import Kind, kind_of
 from dicom_io.reading.files import read_dataset
 from dicom_io.reading.labels import LabelledFiles
 from dicom_io.reading.volumes import Disorder, Stack, read_stack, sorted_instances
-from dicom_io.uids import derive_uid
 from node.config.profiles import profiles_for_files
 from node.config.site_file import load_config
+from node.fitting.labelled_files import EXPORTED
 from node.results.inspection import profile_of
 from node.results.loading import given_spacing
-from pipelines.editing import EditError
-from pipelines.images import Context, Volume
-from pipelines.periodontal.editing.correction import correct_survey
-from pipelines.periodontal.edits import Edits
-from pipelines.periodontal.measure.labels import seen_labels, to_source
+from pipelines.images import Volume
+from pipelines.periodontal.entry import PERIODONTAL
 from pipelines.periodontal.measure.refusals import refuse_geometry
 from pipelines.periodontal.measure.survey import prepare_region
-from pipelines.periodontal.pipeline import survey_to_correct
 from pipelines.periodontal.prepare.calibration import Calibration
 from pipelines.periodontal.settings import Settings
-from pipelines.periodontal.training.labelled import LabelledScan, agreeing_masks
-
-_EXPORTED = "Gumline export"  # as the manufacturer
+from pipelines.periodontal.training.labelled import LabelledScan
 
 
 class ScanReader:
@@ -50,7 +39,7 @@ class ScanReader:
     @property
     def weights(self) -> Path | None:
         """Those of the site's profiles, where they leave no doubt."""
-        named = {profile.periodontal.weights for profile in self._profiles} - {None}
+        named = {profile.settings_of(PERIODONTAL).weights for profile in self._profiles} - {None}
         if len(named) > 1:
             raise InputError("The profiles name different weights: choose with --profile or --weights.")
         return next(iter(named), None)
@@ -58,14 +47,14 @@ class ScanReader:
     def read(self, paths: Sequence[Path]) -> tuple[Stack, Settings]:
         sources = sorted_instances([read_dataset(path) for path in paths])
         profile = profile_of(sources[0], self._profiles, sender="")
-        if text(sources[0], "Manufacturer") == _EXPORTED:  # already turned and spaced by its profile
+        if text(sources[0], "Manufacturer") == EXPORTED:  # already turned and spaced by its profile
             profile = profile.model_copy(update={"depth_axis": "rows", "spacing_mm": None})
         stack = read_stack(sources, depth_axis=profile.depth_axis, spacing=given_spacing(profile))
         if isinstance(stack, Disorder):
             raise InputError(f"{paths[0]}: {stack.reason}")
         if refusal := refuse_geometry(stack.volume, Calibration()):
             raise InputError(f"{paths[0]}: {refusal}")
-        return stack, profile.periodontal
+        return stack, profile.settings_of(PERIODONTAL)
 
     def labelled(self, scans: Iterable[LabelledFiles]) -> Iterator[LabelledScan]:
         """One at a time, so that a large folder needs no more memory than a small one."""
@@ -101,52 +90,6 @@ class ScanReader:
                 raise InputError(f"{paths[0]} is a copy of another scan, not a repeat: remove it.")
             digests.add(digest)
             yield stack.volume, settings
-
-
-def export_correction(
-    volume: Volume,
-    settings: Settings,
-    context: Context,
-    edits: Edits,
-    folder: Path,
-    name: str,
-    *,
-    pseudonym: str = "",
-) -> None:
-    """Write `name`.dcm and its masks, in place of any earlier export by that name.
-
-    `gumline train` holds patients out by `pseudonym`; without one, all scans count as one patient's.
-    """
-    if not re.fullmatch(r"[\w-]+", name):
-        raise ValueError(f"'{name}' cannot name an export: use letters, digits, hyphens and underscores.")
-    if settings.raw_spectra:
-        raise EditError("Raw spectra cannot be labelled; have the scanner export B-scans.")
-    survey, calibration = survey_to_correct(volume, settings)
-    survey = correct_survey(survey, edits, calibration)
-    labels = to_source(seen_labels(survey), survey.region)
-    if not (masks := agreeing_masks(labels, survey.lines, survey.region.grid.spacing)):
-        raise EditError("No B-scan has a gumline with tissue to match, so there is nothing to learn from.")
-    folder.mkdir(parents=True, exist_ok=True)
-    for earlier in folder.glob(f"{name}.*.png"):
-        earlier.unlink()
-    _bare_instance(volume, name, pseudonym).save_as(folder / f"{name}.dcm", enforce_file_format=True)
-    for b_scan, mask in masks.items():
-        Image.fromarray(mask).save(folder / f"{name}.{b_scan + 1}.png")
-
-
-def _bare_instance(volume: Volume, name: str, pseudonym: str) -> Dataset:
-    samples, intercept, slope = volume.samples, 0.0, 1.0
-    if samples.dtype not in (np.uint8, np.uint16):
-        samples = np.nan_to_num(samples.astype(np.float32), copy=False, posinf=0, neginf=0)
-        intercept, slope = float(samples.min()), float(np.ptp(samples)) / (2**16 - 1)
-        samples = np.rint((samples - intercept) / slope).astype(np.uint16)
-    dataset = wrap(Volume(samples, volume.spacing), Subject(id=pseudonym), manufacturer=_EXPORTED)
-    dataset.RescaleIntercept = DSfloat(intercept, auto_format=True)
-    dataset.RescaleSlope = DSfloat(slope, auto_format=True)
-    # Two corrections of one scan must not be read as one instance.
-    dataset.SOPInstanceUID = derive_uid("exported", dataset.SOPInstanceUID, name)
-    dataset.SeriesInstanceUID = derive_uid("exported series", dataset.SOPInstanceUID)
-    return dataset
 
 
 @contextmanager

@@ -20,8 +20,6 @@ from node.store.revisions import committing_revision, latest_scan, latest_visit,
 from node.store.store import Store
 from node.store.tables import Result, ResultKind, ResultState, Review
 from pipelines.findings import UNSURE_LIGHT, Status
-from pipelines.images import Photo
-from pipelines.registry import pipeline_for
 
 Make = Callable[[Path], Record | NoResult]  # writes a revision's files to a folder
 
@@ -62,7 +60,7 @@ def analyse(
             else:
                 result.status, result.reason = made.status, made.reason
                 if made.reason == UNSURE_LIGHT:
-                    result.review, result.title = Review.UNSURE, pipeline_for(Photo).title
+                    result.review, result.title = Review.UNSURE, made.title
             visits.advance(session, result.visit)
         _log.info("Result %d: %s", result_id, result.status or "the visit's report")
 

@@ -41,7 +41,7 @@ def profile_of(source: Dataset, profiles: Iterable[Profile], sender: str) -> Pro
 
 
 def route(source: Dataset, profile: Profile) -> Kind | NoResult:
-    kind = kind_of(source, declared_oct=profile.pipeline == "periodontal")
+    kind = kind_of(source, declared_oct=profile.declares_oct)
     return NoResult(Status.SKIPPED, kind.reason) if isinstance(kind, Skip) else kind
 
 
@@ -71,4 +71,4 @@ def unreadable(path: Path, error: InputError) -> Inspection:
 
 
 def warm_up() -> None:
-    """A worker imports this module, and the DICOM libraries with it, to make the call."""
+    """A child process imports this module, and the DICOM libraries with it, to make the call."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, Self
 
 from pydantic import BaseModel
 from pydicom import Dataset
@@ -18,14 +19,16 @@ from dicom_io.reading.volumes import Disorder, Stack, read_stack, sorted_instanc
 from dicom_io.tooth_point import marked_tooth
 from node.config.profiles import Profile
 from node.results.inspection import route
-from node.results.record import Corrections, NoResult
+from node.results.record import NoResult
 from pipelines.images import Context, Image, Light, Photo, Spacing, Volume
-from pipelines.registry import Pipeline, pipeline_for
+from pipelines.interface import Pipeline
+from pipelines.registry import pipelines_for
+from pipelines.teeth import Surface, Tooth
 
 
 @dataclass(frozen=True)
-class Scan:
-    """An instance, or a series of B-scans, that is some pipeline's."""
+class LoadedScan:
+    """An instance, or a series of B-scans, to offer to the pipelines."""
 
     sources: Sequence[Dataset]  # in stored order
     kind: Kind
@@ -37,34 +40,36 @@ class Scan:
     said_light: Light | None = None  # by a clinician
 
     @property
-    def pipeline(self) -> Pipeline:
-        return pipeline_for(Photo if self.kind is Kind.PHOTO else Volume)
+    def pipelines(self) -> list[Pipeline[Any]]:
+        return pipelines_for(Photo if self.kind is Kind.PHOTO else Volume, self.profile.pipeline)
 
-    def arguments(self) -> tuple[Image, BaseModel, Context]:
-        """Those that each of a pipeline's entry points takes."""
+    def named(self, tooth: Tooth | None, surface: Surface | None) -> Self:
+        """What a reviewer names outranks the image's own."""
+        own = self.header
+        return replace(self, header=replace(own, tooth=tooth or own.tooth, surface=surface or own.surface))
+
+    def arguments(self, pipeline: Pipeline[Any]) -> tuple[Image, BaseModel, Context]:
+        """Those that each of its entry points takes."""
         if isinstance(self.pixels, Disorder):
             raise InputError(self.pixels.reason)
-        image = self.pixels.volume if isinstance(self.pixels, Stack) else self.pixels
-        settings: BaseModel = getattr(self.profile, self.pipeline.name)
-        if self.pipeline.takes is Volume and self.header.surface:  # the image knows better than the device
-            settings = settings.model_copy(update={"surface": self.header.surface})
         context = Context(
-            declared=self.profile.pipeline == self.pipeline.name,
+            declared=self.profile.pipeline == pipeline.name,
             animal=self.header.animal,
             tooth=str(self.header.tooth) if self.header.tooth else None,
             tooth_at_px=self.tooth_at_px,
             light=self.said_light or self.light,
+            surface=self.header.surface,
         )
-        return image, settings, context
+        image = self.pixels.volume if isinstance(self.pixels, Stack) else self.pixels
+        return image, self.profile.settings_of(pipeline), context
 
 
 def load_scan(
     paths: Sequence[Path],
     profile: Profile,
-    corrections: Corrections | None = None,
     tooth_at_px: tuple[int, int] | None = None,
     said_light: Light | None = None,
-) -> Scan | NoResult:
+) -> LoadedScan | NoResult:
     """`tooth_at_px` outranks a point that the photo itself marks."""
     with reading("The DICOM header"):
         sources = sorted_instances([read_dataset(path) for path in paths])
@@ -72,13 +77,9 @@ def load_scan(
         if isinstance(kind, NoResult):
             return kind
         header = _read_identified_header(sources[0])
-    if corrections:
-        header = replace(
-            header, tooth=corrections.tooth or header.tooth, surface=corrections.surface or header.surface
-        )
     if kind is not Kind.PHOTO:
         stack = read_stack(sources, depth_axis=profile.depth_axis, spacing=given_spacing(profile))
-        return Scan(sources, kind, header, profile, stack)
+        return LoadedScan(sources, kind, header, profile, stack)
     photo = read_photo(sources[0])
     with reading("The DICOM header"):
         point_px, light = tooth_at_px or marked_tooth(sources[0]), named_light(sources[0])
@@ -87,7 +88,7 @@ def load_scan(
         raise InputError(
             f"The tooth's x and y, {point_px}, lie outside this photo of {columns}×{rows}: mend them."
         )
-    return Scan(sources, kind, header, profile, photo, point_px, light, said_light)
+    return LoadedScan(sources, kind, header, profile, photo, point_px, light, said_light)
 
 
 def given_spacing(profile: Profile) -> Spacing | None:

@@ -1,10 +1,12 @@
 """A revision of a result, as it is stored. Every output is made from one of these."""
 
 import hashlib
+import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from pydantic_core import to_jsonable_python
 from pydicom import Dataset
 from pydicom.uid import Comprehensive3DSRStorage
 
@@ -14,8 +16,8 @@ from dicom_io.writing.outputs import Edition, Reference, RevisionStamp
 from node.config.profiles import Profile
 from pipelines.findings import Algorithm, Headlined, Measurement, Points, Status
 from pipelines.images import Light, Photo
-from pipelines.plaque.measure.mouth import MouthMean
-from pipelines.registry import PIPELINES
+from pipelines.registry import PIPELINES, pipeline_of_mean
+from pipelines.sites import Assessment, SiteValue
 from pipelines.teeth import Surface, Tooth
 
 # Files in a revision's folder.
@@ -30,6 +32,18 @@ REPORT = "report.dcm"
 SEGMENTATION = "segmentation.dcm"
 REJECTION_NOTE = "rejection-note.dcm"
 PDF = "visit.pdf"
+EDITING_STATE = "editing-state.npz"  # of no use without the originals
+
+# Output UIDs derive from these keys of the stored record. The profile's paths differ among machines.
+_IDENTIFYING = (
+    "uid", "revision", "header", "issued", "pipeline", "algorithm", "measurements", "dropped", "caveats",
+    "details", "corrections", "automatic", "sources", "said_light",
+)  # fmt: skip
+
+
+def digest_of(*contents: object) -> str:
+    """Of their JSON, as it would be stored, so that no class's name enters it."""
+    return hashlib.sha256(json.dumps(to_jsonable_python(contents), sort_keys=True).encode()).hexdigest()
 
 
 def per_b_scan(details: dict[str, Any]) -> dict[str, list[float | None]]:
@@ -83,12 +97,28 @@ class ScanRecord(Record, Headlined):
     dropped: tuple[Measurement, ...]  # in an earlier revision, and not in this one
     caveats: tuple[str, ...]
     details: dict[str, Any]
-    profile: Profile = field(repr=False)  # kept out of the UIDs: its paths differ among machines
+    profile: Profile
     corrections: Corrections
     automatic: tuple[Measurement, ...]  # before any correction
     sources: tuple[Reference, ...] = ()
     summary_outline: Points = ()  # of the main picture, on the summary
     said_light: Light | None = None  # by a clinician, of an unsure photo
+    state_folder: str | None = (
+        None  # the name of its own folder, or an earlier revision's, with EDITING_STATE
+    )
+
+    @property
+    def assessment(self) -> Assessment[Any]:
+        pipeline = PIPELINES[self.pipeline]
+        settings = self.profile.settings_of(pipeline)
+        surface = self.header.surface or pipeline.usual_surface(settings)
+        return Assessment(
+            self.measurements, self.details, settings, self.header.tooth, surface, self.corrections.is_by_hand
+        )
+
+    @property
+    def site_values(self) -> list[SiteValue]:
+        return list(PIPELINES[self.pipeline].site_values(self.assessment))
 
     @property
     def title(self) -> str:
@@ -106,7 +136,7 @@ class ScanRecord(Record, Headlined):
         return "graded by hand" if self.corrections.is_by_hand else None
 
     def edition(self, pixels_digest: str = "") -> Edition:
-        digest = hashlib.sha256(repr((self, pixels_digest)).encode()).hexdigest()
+        digest = digest_of({key: getattr(self, key) for key in _IDENTIFYING}, pixels_digest)
         return Edition(self.header, self.pipeline, self.revision, digest, (self.algorithm,))
 
     @property
@@ -131,9 +161,13 @@ class ScanRecord(Record, Headlined):
 
 @dataclass(frozen=True)
 class VisitRecord(Record):
-    mouth_means: tuple[MouthMean, ...]
+    mouth_means: tuple[dict[str, Any], ...]  # as each one's pipeline gave it, with its name
     covered: tuple[str, ...]  # the results that it reports
     recalls: bool  # an earlier report had a result that was withdrawn since
+
+    @property
+    def described_means(self) -> list[str]:
+        return [pipeline_of_mean(each).describe_mean(each) for each in self.mouth_means]
 
 
 RecordT = TypeVar("RecordT", bound=Record)
@@ -153,3 +187,4 @@ class NoResult:
 
     status: Status
     reason: str
+    title: str = ""  # of the pipeline that gave the reason

@@ -16,10 +16,10 @@ from dicom_io.reading.volumes import Disorder, Stack
 from dicom_io.uids import derive_uuid
 from dicom_io.writing.outputs import RevisionStamp
 from node.config.profiles import Profile
-from node.results.loading import Scan, load_scan
+from node.results.loading import LoadedScan, load_scan
 from node.results.record import Corrections, NoResult, ScanRecord, Stored, per_b_scan
 from node.results.writing import write_scan
-from pipelines.findings import Findings, Measurement, Skip, Status
+from pipelines.findings import UNSURE_LIGHT, Findings, Measurement, Status
 from pipelines.images import Photo
 from pipelines.registry import PIPELINES
 
@@ -40,6 +40,7 @@ def process_scan(
     folder: Path,
     previous: Stored[ScanRecord] | None = None,
     tooth_at_px: tuple[int, int] | None = None,
+    is_editable: bool = True,
 ) -> Outcome:
     """Analyse one instance, or one series of B-scans, and write the result's files to `folder`."""
     try:
@@ -56,25 +57,47 @@ def process_scan(
     if isinstance(scan, NoResult):
         return without_result(scan, folder, previous)
     revision = previous.record.revision.following() if previous else RevisionStamp()
-    outcome = analyse_scan(scan, Corrections(), revision, folder, previous)
+    outcome = analyse_scan(scan, revision, folder, previous, is_editable)
     return (
         without_result(outcome.result, folder, previous) if isinstance(outcome.result, NoResult) else outcome
     )
 
 
 def analyse_scan(
-    scan: Scan,
+    scan: LoadedScan,
+    revision: RevisionStamp,
+    folder: Path,
+    previous: Stored[ScanRecord] | None,
+    is_editable: bool = True,
+) -> Outcome:
+    """With the first pipeline that takes it for its own."""
+    started, skips = time.perf_counter(), []
+    for pipeline in scan.pipelines:
+        if isinstance(scan.pixels, Disorder):
+            findings = pipeline.refuse(scan.pixels.reason)
+        else:
+            findings = pipeline.analyse(*scan.arguments(pipeline))
+        if isinstance(findings, Findings):
+            seconds = time.perf_counter() - started
+            findings = findings if is_editable else replace(findings, state={})
+            record = write_findings(scan, pipeline.name, findings, Corrections(), revision, folder, previous)
+            return Outcome(record, seconds)
+        skips.append(NoResult(Status.SKIPPED, findings.reason, pipeline.title))
+    return Outcome(next((each for each in skips if each.reason == UNSURE_LIGHT), skips[0]))
+
+
+def write_findings(
+    scan: LoadedScan,
+    pipeline: str,
+    findings: Findings,
     corrections: Corrections,
     revision: RevisionStamp,
     folder: Path,
     previous: Stored[ScanRecord] | None,
-) -> Outcome:
-    started = time.perf_counter()
-    findings = _findings(scan, corrections)
-    seconds = time.perf_counter() - started
-    if isinstance(findings, Skip):
-        return Outcome(NoResult(Status.SKIPPED, findings.reason))
-
+    state_folder: str | None = None,
+) -> ScanRecord:
+    """A correction gives the `state_folder` that it rests on. Other findings bring their own state."""
+    findings = _in_stored_order(scan, findings)
     source, header = scan.sources[0], scan.header
     source_uid = source.SeriesInstanceUID if scan.kind is Kind.B_SCAN else source.SOPInstanceUID
     automatic = findings.measurements
@@ -88,7 +111,7 @@ def analyse_scan(
         header,
         dicom_files={},
         issued=previous.record.issued if previous else (),
-        pipeline=scan.pipeline.name,
+        pipeline=pipeline,
         algorithm=findings.algorithm,
         measurements=(),
         dropped=(),
@@ -98,11 +121,12 @@ def analyse_scan(
         corrections=corrections,
         automatic=automatic,
         said_light=scan.said_light,
+        state_folder=folder.name if findings.state else state_folder,
     )
     record, findings = _with_findings(first, findings, previous)
     geometry = scan.pixels.geometry if isinstance(scan.pixels, Stack) else _UNPLACED
     edition = record.edition(_pixels_digest(scan, findings))
-    return Outcome(write_scan(record, edition, findings, scan.sources, geometry, folder), seconds)
+    return write_scan(record, edition, findings, scan.sources, geometry, folder)
 
 
 def without_result(
@@ -114,7 +138,9 @@ def without_result(
     old = previous.record
     absent = _without_value(old.measurements[0], result.reason)
     if not (revision and revision.withdrawal):  # it was analysed again, which drops all edits
-        old = replace(old, corrections=replace(old.corrections, edits={}), automatic=(absent,))
+        old = replace(
+            old, corrections=replace(old.corrections, edits={}), automatic=(absent,), state_folder=None
+        )
     record, findings = _with_findings(
         replace(old, revision=revision or old.revision.following(), dicom_files={}),
         Findings(old.algorithm, (absent,), details={}, panels=()),
@@ -133,12 +159,8 @@ def _without_value(headline: Measurement, reason: str) -> Measurement:
     return Measurement(headline.measure, headline.region, None, absent_reason=reason)
 
 
-def _findings(scan: Scan, corrections: Corrections) -> Findings | Skip:
-    """With labels and lists in stored order."""
-    if isinstance(scan.pixels, Disorder):
-        return scan.pipeline.refuse(scan.pixels.reason)
-    findings = scan.pipeline.analyse(*scan.arguments(), corrections.edits)
-    if isinstance(findings, Skip) or not isinstance(stack := scan.pixels, Stack):
+def _in_stored_order(scan: LoadedScan, findings: Findings) -> Findings:
+    if not isinstance(stack := scan.pixels, Stack):
         return findings
     details = findings.details | {
         key: stack.in_stored_order(each) for key, each in per_b_scan(findings.details).items()
@@ -166,7 +188,7 @@ def _with_findings(
     ), findings
 
 
-def _pixels_digest(scan: Scan, findings: Findings) -> str:
+def _pixels_digest(scan: LoadedScan, findings: Findings) -> str:
     digest = xxh3_128()
     if not isinstance(scan.pixels, Disorder):
         pixels = scan.pixels.rgb if isinstance(scan.pixels, Photo) else scan.pixels.volume.samples

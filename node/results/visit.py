@@ -1,9 +1,9 @@
 """A visit's report: one SR for its photos, and a PDF and a DiagnosticReport for all its results."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from pydicom import Dataset
 
@@ -23,11 +23,10 @@ from node.results.record import (
     ScanRecord,
     Stored,
     VisitRecord,
+    digest_of,
 )
-from node.results.sites import Quantity, site_values
 from node.results.writing import rejection_note, save_objects, summary_group
 from pipelines.findings import Measurement, Status
-from pipelines.plaque.measure.mouth import MouthMean, SurfaceScore, mouth_means
 from pipelines.registry import PIPELINES
 
 _MAX_CARDS_WITH_ALL_VALUES = 4
@@ -46,26 +45,27 @@ def process_visit(
     records = [scan.record for scan in standing]
     header = (standing or scans)[0].record.header
     uid = str(derive_uuid("visit", header.patient, header.study_uid))
-    contents = (uid, mouth_teeth, [scan.record.dicom_files for scan in scans])
-    digest = hashlib.sha256(repr(contents).encode()).hexdigest()
+    digest = digest_of(uid, mouth_teeth, [scan.record.dicom_files for scan in scans])
     algorithms = tuple(dict.fromkeys(scan.record.algorithm for scan in standing or scans))
     edition = Edition(header, "visit", revision, digest, algorithms)
 
     objects = {}
-    photos = [
-        scan for scan in standing if scan.record.is_in_visit_report and scan.record.status is Status.MEASURED
-    ]
-    means = mouth_means(_surface_scores([photo.record for photo in photos]), mouth_teeth)
+    measured = [each for each in records if each.status is Status.MEASURED]
+    photos, means = (
+        [each for each in measured if each.is_in_visit_report],
+        _mouth_means(measured, mouth_teeth),
+    )
     covered, issued = tuple(each.uid for each in records), previous.record.issued if previous else ()
     recalls = any(scan.record.revision.withdrawal for scan in scans) or bool(
         previous and (previous.record.recalls or set(previous.record.covered) - set(covered))
     )
     record = VisitRecord(uid, revision, header, {}, issued, means, covered, recalls)
-    if groups := [_group(photo.record) for photo in photos] or _groups_without_values(scans, record):
-        objects[REPORT] = _encode_photos(edition, groups, issued)
+    if groups := [_group(photo) for photo in photos] or _groups_without_values(scans, record):
+        names = {scan.record.pipeline for scan in scans if scan.record.is_in_visit_report}
+        subject = names.pop() if len(names) == 1 else "photo"
+        objects[REPORT] = _encode_photos(replace(edition, subject=subject), groups, issued)
     cards = [_card(scan, all_values=len(standing) <= _MAX_CARDS_WITH_ALL_VALUES) for scan in standing]
-    overall = [describe_mean(mean) for mean in means]
-    overall += filter(None, (revision.withdrawal, _RECALL if recalls else None))
+    overall = [*record.described_means, *filter(None, (revision.withdrawal, _RECALL if recalls else None))]
     pdf = draw_pdf(
         edition, overall, cards, list(dict.fromkeys(caveat for each in records for caveat in each.caveats))
     )
@@ -114,33 +114,16 @@ def _groups_without_values(scans: Sequence[Stored[ScanRecord]], visit: VisitReco
 def _encode_photos(edition: Edition, groups: Sequence[Group], earlier: Sequence[Reference]) -> Dataset:
     algorithms = tuple(dict.fromkeys(group.algorithm for group in groups))
     sources = [group.photo for group in groups if group.photo]
-    return encode_report(replace(edition, subject="plaque", algorithms=algorithms), groups, sources, earlier)
+    return encode_report(replace(edition, algorithms=algorithms), groups, sources, earlier)
 
 
-def _surface_scores(photos: Sequence[ScanRecord]) -> list[SurfaceScore]:
-    """Of the tooth that a photo names, and of those that a reviewer numbered."""
-    return [
-        SurfaceScore(
-            str(each.tooth),
-            each.measurement.value,
-            photo.details["disclosed"],
-            each.surface,
-            photo.corrections.is_by_hand,
-        )
-        for photo in photos
-        for each in site_values(photo)
-        if each.quantity is Quantity.TOOTH_BQI
-    ]
-
-
-def describe_mean(mean: MouthMean) -> str:
-    dye = {"yes": "disclosed", "no": "not disclosed", "unknown": "disclosure unknown"}[mean.disclosed]
-    by_hand = f", graded by hand: {mean.by_hand}" if mean.by_hand else ""
-    value = (
-        "not measured" if mean.bqi is None else f"{mean.bqi:g} % (tooth surfaces: {mean.surfaces}{by_hand})"
+def _mouth_means(records: Sequence[ScanRecord], teeth: Sequence[str]) -> tuple[dict[str, Any], ...]:
+    return tuple(
+        mean | {"pipeline": name}
+        for name, pipeline in PIPELINES.items()
+        if (own := [each.assessment for each in records if each.pipeline == name])
+        for mean in pipeline.mouth_means(own, teeth)
     )
-    missing = f" Missing: {', '.join(mean.missing_teeth)}." if mean.missing_teeth else ""
-    return f"Mean BQI of the mouth, {dye}: {value}.{missing}"
 
 
 def _order(record: ScanRecord) -> tuple[str, str, int, str]:

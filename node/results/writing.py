@@ -24,10 +24,12 @@ from dicom_io.writing.report import Group, encode_report
 from dicom_io.writing.segmentation import encode_segmentation
 from dicom_io.writing.summary import draw_summary, format_value, with_heading, with_label_space
 from node.base.csv_files import write_table
+from node.results.editing_state import save_state
 from node.results.fhir.resources import scan_bundle
 from node.results.record import (
     B_SCANS,
     BUNDLE,
+    EDITING_STATE,
     LABELS,
     PREVIEW,
     REJECTION_NOTE,
@@ -53,6 +55,8 @@ def write_scan(
     folder: Path,
 ) -> ScanRecord:
     folder.mkdir(parents=True, exist_ok=True)
+    if findings.state:
+        save_state(findings.state, folder)
     objects = {}
     if findings.labels is not None and findings.labels.any():
         frames = findings.labels.reshape(-1, *findings.labels.shape[-2:])
@@ -88,7 +92,7 @@ def write_signed(record: ScanRecord, unsigned: Stored[ScanRecord], folder: Path)
     folder.mkdir(parents=True, exist_ok=True)
     renewed = (REPORT, SUMMARY_INSTANCE, SUMMARY, BUNDLE)
     for path in unsigned.folder.iterdir():
-        if path.name not in renewed:
+        if path.name not in (*renewed, EDITING_STATE):
             shutil.copyfile(path, folder / path.name)
     kept: dict[str, Dataset] = {
         name: dcmread(folder / name, stop_before_pixels=True)

@@ -1,8 +1,10 @@
 """A result as a reviewer finds it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
+from pydantic import ValidationError
 from sqlalchemy.orm import Session
 
 from dicom_io.errors import InputError
@@ -10,16 +12,20 @@ from dicom_io.reading.tags import is_colour_photo
 from dicom_io.writing.outputs import RevisionStamp, Signature
 from node.config.profiles import DEFAULT_PROFILE, Profile, choose_profile
 from node.config.site_file import Config
+from node.results.editing_state import find_state
 from node.results.record import Corrections, ScanRecord, Stored
 from node.review.editors import Original
 from node.review.values import values_digest
 from node.store import restored
 from node.store.errors import NotFoundError, StaleError
 from node.store.revisions import latest_scan
+from node.store.store import Store
 from node.store.tables import InputState, Result, ResultKind, ResultState, Review
+from pipelines.editing import CANNOT_CORRECT, EditError
 from pipelines.findings import UNSURE_LIGHT, Status
 from pipelines.images import Photo
-from pipelines.registry import PIPELINES, Pipeline, pipeline_for
+from pipelines.interface import Pipeline
+from pipelines.registry import PIPELINES, grader_of_photos
 
 DELETED = "The images have been deleted from this node, and only the PACS has them now."
 
@@ -33,6 +39,7 @@ class Case:
     profile: Profile  # that it was analysed with; today's if it has no revision
     is_photo: bool
     is_unsure: bool  # of its light
+    reason: str | None  # that it has no number
     first_number: int  # of its first revision
 
     @property
@@ -57,11 +64,30 @@ class Case:
     def may_be_graded(self) -> bool:
         """By hand, since it has no number."""
         is_open = self.latest is None or (self.stands and self.latest.record.reason is not None)
-        return self.is_photo and is_open and bool(self.paths) and not self.is_refiled
+        return self._grader is not None and is_open and bool(self.paths) and not self.is_refiled
 
     @property
-    def pipeline(self) -> Pipeline:
-        return pipeline_for(Photo) if self.may_be_graded else PIPELINES[self.standing.record.pipeline]
+    def pipeline(self) -> Pipeline[Any]:
+        return (self.may_be_graded and self._grader) or PIPELINES[self.standing.record.pipeline]
+
+    @property
+    def _grader(self) -> Pipeline[Any] | None:
+        named = self.latest.record.pipeline if self.latest else self.profile.pipeline
+        return grader_of_photos(named) if self.is_photo else None
+
+    def checked(self, corrections: Corrections) -> Corrections:
+        """In the one form that equal corrections share."""
+        if corrections == Corrections():
+            return corrections
+        try:
+            edits, no_edits = self.pipeline.parse_edits(corrections.edits), self.pipeline.parse_edits({})
+        except ValidationError as error:
+            first = error.errors()[0]
+            place = ".".join(map(str, first["loc"]))
+            raise InputError(f"The edits are invalid at {place}: {first['msg']}.") from error
+        except EditError as error:
+            raise InputError(str(error)) from error
+        return replace(corrections, edits={} if edits == no_edits else edits.model_dump(mode="json"))
 
     @property
     def corrections(self) -> Corrections:
@@ -81,15 +107,18 @@ class Case:
 
     @property
     def original(self) -> Original:
-        fitted = (each for _, each in getattr(self.profile, self.pipeline.name) if isinstance(each, Path))
+        record = self.latest.record if self.latest else None
+        # An input that was skipped, or could no longer be read, has no details.
+        has_findings = record and record.details and not self.may_be_graded
         return Original(
             tuple(self.files.values()),
             self.pipeline.name,
             self.profile,
-            tuple(each.stat().st_mtime_ns for each in fitted if each.exists()),
-            self.latest.record.said_light if self.latest else None,
+            record.said_light if record else None,
+            find_state(self.latest) if self.latest else None,
+            CANNOT_CORRECT if has_findings else self.reason or CANNOT_CORRECT,
             self.corrections,
-            values_digest(self.latest.record.measurements if self.latest else ()),
+            values_digest(record.measurements if record else ()),
             self.may_be_graded,
         )
 
@@ -99,6 +128,15 @@ def find_result(session: Session, result_id: int) -> Result:
     if result is None or result.kind is not ResultKind.SCAN:
         raise NotFoundError("There is no such result.")
     return result
+
+
+def open_case(store: Store, result_id: int, revision: int | None = None) -> Case:
+    """With a `revision`, only if that is still the latest."""
+    with store.database.reading() as session:
+        result = find_result(session, result_id)
+        if revision is not None:
+            check_unchanged(result, revision)
+        return read_case(session, result, store.config)
 
 
 def read_case(session: Session, result: Result, config: Config) -> Case:
@@ -121,6 +159,7 @@ def read_case(session: Session, result: Result, config: Config) -> Case:
         profile,
         is_photo,
         is_unsure(result),
+        result.reason,
         first_number=1 if latest else restored.first_number(session, result),
     )
 

@@ -9,7 +9,6 @@ from sqlalchemy.orm import Session
 from dicom_io.writing.outputs import Signature, describe
 from node.config.site_file import Config
 from node.results.record import PREVIEW, Corrections, ScanRecord
-from node.results.visit import describe_mean
 from node.review.cases import read_case
 from node.review.values import Value, values_digest, values_of
 from node.review.worklist import Person, Row, person_of, row_of
@@ -107,7 +106,7 @@ def read_visit(session: Session, visit_id: int, config: Config) -> VisitDetails:
     return VisitDetails(
         patient,
         [read_scan(session, each, config) for each in session.scalars(scans)],
-        [describe_mean(each) for each in report.record.mouth_means] if report else [],
+        report.record.described_means if report else [],
         has_report=report is not None,
         takes_only_signed=bool(report and report.record.revision.following().follows_signed),
     )

@@ -1,42 +1,46 @@
-"""What runs in the reviewers' worker. It keeps the last few scans open, so that a click is quick."""
+"""What runs in the reviewers' child. It keeps the last few results open, so that a click is quick."""
 
 from base64 import b64encode
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PIL import Image
+from pydantic import BaseModel
 
 from dicom_io.reading.files import read_dataset
 from dicom_io.reading.photos import read_photo
+from dicom_io.writing.outputs import RevisionStamp
 from node.config.profiles import Profile
-from node.results.loading import load_scan
-from node.results.record import Corrections, NoResult
+from node.results.editing_state import load_state
+from node.results.loading import LoadedScan, load_scan
+from node.results.record import Corrections, NoResult, ScanRecord, Stored
+from node.results.scan import write_findings
+from node.review.child import run_once
 from node.review.forms import check_numbering
 from node.review.values import Value, values_digest, values_of
-from pipelines.editing import PHOTO_SIDE_PX, EditError, Editor
-from pipelines.editing import Preview as Seen
+from pipelines.editing import PHOTO_SIDE_PX, EditError, Editor, LabelledImage, SeriesEditor
+from pipelines.findings import EditingState
 from pipelines.images import Light
 from pipelines.registry import PIPELINES
 from pipelines.teeth import Surface, Tooth
 
-if TYPE_CHECKING:  # it loads torch
-    from pipelines.plaque.editing.editor import PlaqueEditor
-
-_OPEN_SCANS = 4
+_OPEN_RESULTS = 4
+_NOT_REPRODUCED = "This version of Gumline no longer gives the stored values: analyse it again first."
 
 
 @dataclass(frozen=True)
 class Original:
-    """A result's images, and how they were analysed."""
+    """A result's images, and what was found in them. Its revisions are equal until it is analysed again."""
 
     paths: tuple[Path, ...]
     pipeline: str
     profile: Profile
-    fitted_at_ns: tuple[int, ...]  # of the profile's calibration and weights, which can be replaced
     said_light: Light | None
+    state_path: Path | None
+    without_state: str = field(compare=False)  # why it then cannot be corrected
     corrections: Corrections = field(compare=False)  # those that are stored
     values_digest: str = field(compare=False)
     may_be_graded: bool = field(compare=False)
@@ -51,86 +55,117 @@ class Preview:
 
 
 def preview(original: Original, corrections: Corrections) -> Preview:
-    seen = _seen(original, corrections)
+    seen = _checked_editor(original, corrections).preview(_edits(original, corrections))
     overlay = None
     if seen.overlay is not None:
-        overlay = (
-            f"data:image/png;base64,{b64encode(_encoded(seen.overlay, 'PNG', compress_level=1)).decode()}"
-        )
+        png = _encoded(Image.fromarray(seen.overlay), "PNG", compress_level=1)
+        overlay = f"data:image/png;base64,{b64encode(png).decode()}"
     return Preview(values_of(seen.measurements), values_digest(seen.measurements), seen.view, overlay)
 
 
-def picture(original: Original, name: str, index: int) -> bytes:
-    """A JPEG with colour at full resolution, since plaque is told by it."""
-    if original.may_be_graded and name == "photo":  # lists show many of these, and need no network for it
-        from pipelines.plaque.arrays import shrink_to_fit
-
-        pixels = shrink_to_fit(read_photo(read_dataset(original.paths[0])).rgb, PHOTO_SIDE_PX)
+def correct(
+    original: Original,
+    corrections: Corrections,
+    revision: RevisionStamp,
+    previous: Stored[ScanRecord] | None,
+    folder: Path,
+) -> ScanRecord:
+    """A photo that was skipped has no `previous` revision."""
+    findings = _checked_editor(original, corrections).findings(_edits(original, corrections))
+    scan, state = _opened(original)
+    if previous and original.state_path:
+        algorithm = replace(findings.algorithm, version=previous.record.algorithm.version)
+        findings, state_folder = replace(findings, algorithm=algorithm), previous.record.state_folder
     else:
-        pixels = _editor(original, original.corrections.tooth, original.corrections.surface).picture(
-            name, index
-        )
-    return _encoded(pixels, "JPEG", quality=94, subsampling=0)
+        findings, state_folder = replace(findings, state=state), None
+    scan = scan.named(corrections.tooth, corrections.surface)
+    return write_findings(
+        scan, original.pipeline, findings, corrections, revision, folder, previous, state_folder
+    )
+
+
+def picture(original: Original, name: str, index: int, is_photo: bool) -> bytes:
+    """A JPEG with colour at full resolution, since a reviewer judges a photo by it."""
+    # Lists show many photos without a number, which must not push the open results out.
+    if is_photo and name == "photo" and (original.may_be_graded or not original.state_path):
+        shown = Image.fromarray(read_photo(read_dataset(original.paths[0])).rgb)
+        shown.thumbnail((PHOTO_SIDE_PX, PHOTO_SIDE_PX))
+    else:
+        shown = Image.fromarray(_checked_editor(original, original.corrections).picture(name, index))
+    return _encoded(shown, "JPEG", quality=94, subsampling=0)
+
+
+def labelled(original: Original) -> LabelledImage:
+    stored = original.corrections
+    _check_reproduced(original)
+    return _editor(original, stored.tooth, stored.surface).labelled(_edits(original, stored))
 
 
 def series_threshold(original: Original, corrections: Corrections) -> float:
-    from pipelines.plaque.edits import Edits
-
-    return _photo_editor(original, corrections).series_threshold(Edits.model_validate(corrections.edits))
+    return _series_editor(original, corrections).series_threshold(_edits(original, corrections))
 
 
-def unlikeness(corrected: Original, other: Original) -> str | None:
+def unlikeness(
+    corrected: Original, corrections: Corrections, other: Original, after: Corrections
+) -> str | None:
     """Why what holds for one photo may not hold for the other."""
-    one, another = (_photo_editor(each, each.corrections).enamel for each in (corrected, other))
-    return one.unlikeness(another)
+    edits, before_edits, after_edits = (
+        _edits(other, each) for each in (corrections, other.corrections, after)
+    )
+    editor = _series_editor(corrected, corrections)
+    return editor.unlikeness(edits, _series_editor(other, after), before_edits, after_edits)
 
 
-def _photo_editor(original: Original, corrections: Corrections) -> "PlaqueEditor":
-    from pipelines.plaque.editing.editor import PlaqueEditor
-
-    editor = _editor(original, corrections.tooth, corrections.surface)
-    if not isinstance(editor, PlaqueEditor):
-        raise EditError("Only a photo's corrections carry over to its series.")
-    return editor
+def _series_editor(original: Original, corrections: Corrections) -> SeriesEditor:
+    if isinstance(editor := _checked_editor(original, corrections), SeriesEditor):
+        return editor
+    raise EditError("Only a photo's corrections carry over to its series.")
 
 
-def check_correctable(original: Original, corrections: Corrections) -> None:
-    """It returns nothing, so that no overlay is sent back from the worker."""
-    _seen(original, corrections)
+def _edits(original: Original, corrections: Corrections) -> BaseModel:
+    return PIPELINES[original.pipeline].parse_edits(corrections.edits)
 
 
-def _seen(original: Original, corrections: Corrections) -> Seen:
+def _checked_editor(original: Original, corrections: Corrections) -> Editor:
     # Grading a photo by hand needs nothing of the analysis that gave it no number.
     if not (original.may_be_graded and corrections.is_by_hand):
-        check_reproduced(original)
-    editor = _editor(original, corrections.tooth, corrections.surface)
-    return editor.preview(PIPELINES[original.pipeline].parse_edits(corrections.edits))
+        _check_reproduced_once(original)
+    return _editor(original, corrections.tooth, corrections.surface)
 
 
-@lru_cache(256)
-def check_reproduced(original: Original) -> None:
-    """Otherwise a new calibration's doing would pass for the reviewer's, and could alter a signed result."""
-    stored = original.corrections
-    edits = PIPELINES[original.pipeline].parse_edits(stored.edits)
+def _check_reproduced(original: Original) -> None:
+    """Otherwise a new version's doing would pass for the reviewer's, and could alter a signed result."""
+    stored, edits = original.corrections, _edits(original, original.corrections)
+    if not original.state_path:
+        raise EditError(original.without_state)
     again = _editor(original, stored.tooth, stored.surface).preview(edits)
     if values_digest(again.measurements) != original.values_digest:
-        raise EditError(
-            "The model or the calibration has changed since it was analysed: analyse it again first."
-        )
+        raise EditError(_NOT_REPRODUCED)
 
 
-@lru_cache(_OPEN_SCANS)
+_check_reproduced_once = lru_cache(256)(_check_reproduced)
+
+
+@lru_cache(_OPEN_RESULTS)
 def _editor(original: Original, tooth: Tooth | None, surface: Surface | None) -> Editor:
-    loaded = load_scan(
-        original.paths, original.profile, Corrections(tooth, surface), said_light=original.said_light
-    )
-    if isinstance(loaded, NoResult):
-        raise EditError(loaded.reason)
-    check_numbering(tooth, is_animal=loaded.header.animal)
-    return loaded.pipeline.open_editor(*loaded.arguments())
+    (scan, state), pipeline = _opened(original), PIPELINES[original.pipeline]
+    check_numbering(tooth, is_animal=scan.header.animal)
+    return pipeline.open_editor(*scan.named(tooth, surface).arguments(pipeline), state)
 
 
-def _encoded(pixels: Any, file_format: str, **options: Any) -> bytes:
+@lru_cache(_OPEN_RESULTS)
+def _opened(original: Original) -> tuple[LoadedScan, EditingState]:
+    """Only a photo that is graded by hand gets here without a stored state."""
+    pipeline = PIPELINES[original.pipeline]
+    scan = load_scan(original.paths, original.profile, said_light=original.said_light)
+    if isinstance(scan, NoResult):
+        raise EditError(scan.reason)
+    if original.state_path:
+        return scan, load_state(original.state_path)
+    return scan, run_once(pipeline.outline, *scan.arguments(pipeline))
+
+
+def _encoded(picture: Image.Image, file_format: str, **options: Any) -> bytes:
     file = BytesIO()
-    Image.fromarray(pixels).save(file, file_format, **options)
+    picture.save(file, file_format, **options)
     return file.getvalue()

@@ -16,13 +16,15 @@ from dicom_io.instances.wrapping import Subject
 from dicom_io.reading.files import read_dataset, read_study_uid
 from node.access.logins import Visitor
 from node.review.cases import Case
-from node.review.desk import Desk
+from node.review.child import ReviewChild
+from node.review.decisions import changing, withdrawal
 from node.store import audit
 from node.store.arrivals import record_arrival
 from node.store.errors import NotFoundError, StaleError
 from node.store.intake import under_another_patient
 from node.store.outbox import cancel_unsent
 from node.store.revisions import WITHDRAWN
+from node.store.store import Store
 from node.store.tables import Delivery, Input, InputState, Result, ResultKind, Review, Visit
 
 _WRONG_PATIENT = "The scan was filed under the wrong patient."
@@ -35,27 +37,29 @@ class _Copy:
     sop_uid: str
 
 
-def refile_results(desk: Desk, who: Visitor, cases: Sequence[Case], subject: Subject) -> None:
+def refile_results(
+    store: Store, child: ReviewChild, who: Visitor, cases: Sequence[Case], subject: Subject
+) -> None:
     """Each is withdrawn in the transaction that records its copy, so it never has two patients, or none."""
-    with desk.store.database.reading() as session:
+    with store.database.reading() as session:
         visits = (session.get_one(Result, case.result_id).visit for case in cases)
         # Under the same id it is the birth date itself that is being mended, perhaps in several visits.
         if any((visit.issuer, visit.patient_id) != (subject.issuer, subject.id) for visit in visits):
             check_patient(session, subject)
     for case, files in [(case, case.files) for case in cases]:
-        copies = [_copy(desk, *each, subject, must_differ=True) for each in files.items()]
-        make = desk.withdrawal(case, _WRONG_PATIENT) if case.stands else None
-        with desk.changing(who, case, "refiled", make) as (session, result):
+        copies = [_copy(store, child, *each, subject, must_differ=True) for each in files.items()]
+        make = withdrawal(child, case, _WRONG_PATIENT) if case.stands else None
+        with changing(store, who, case, "refiled", make) as (session, result):
             result.status, result.reason = WITHDRAWN, None
             if result.review is Review.UNSURE:
                 result.review = None
             _put_in_place(session, who, copies)
 
 
-def refile_held(desk: Desk, who: Visitor, input_id: int, subject: Subject) -> None:
-    with desk.store.database.reading() as session:
+def refile_held(store: Store, child: ReviewChild, who: Visitor, input_id: int, subject: Subject) -> None:
+    with store.database.reading() as session:
         held, patient = _held(session, input_id), Patient(subject.issuer, subject.id)
-        path = desk.store.files.root / held.path
+        path = store.files.root / held.path
         check_patient(session, subject)
         if other := under_another_patient(session, held.pixels_digest, patient):
             raise InputError(
@@ -63,8 +67,8 @@ def refile_held(desk: Desk, who: Visitor, input_id: int, subject: Subject) -> No
             )
         owners = select(Visit.issuer, Visit.patient_id).where(Visit.study_uid == read_study_uid(path))
         is_in_wrong_study = any(Patient(*each) != patient for each in session.execute(owners))
-    copy = _copy(desk, input_id, path, subject, is_in_wrong_study=is_in_wrong_study)
-    with desk.store.database.writing() as session:
+    copy = _copy(store, child, input_id, path, subject, is_in_wrong_study=is_in_wrong_study)
+    with store.database.writing() as session:
         _held(session, input_id)
         _put_in_place(session, who, [copy])
 
@@ -98,7 +102,8 @@ def check_patient(session: Session, subject: Subject) -> None:
 
 
 def _copy(
-    desk: Desk,
+    store: Store,
+    child: ReviewChild,
     input_id: int,
     path: Path,
     subject: Subject,
@@ -106,10 +111,10 @@ def _copy(
     must_differ: bool = False,
     is_in_wrong_study: bool = False,
 ) -> _Copy:
-    files, nonce = desk.store.files, uuid.uuid4().hex
+    files, nonce = store.files, uuid.uuid4().hex
     target = files.incoming / nonce
     try:
-        sop_uid, differs = desk.run(refile, path, target, subject, nonce, is_in_wrong_study)
+        sop_uid, differs = child.run(refile, path, target, subject, nonce, is_in_wrong_study)
         if must_differ and not differs:
             raise InputError("It is filed under this patient already.")
         return _Copy(input_id, files.keep_original(target), sop_uid)

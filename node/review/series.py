@@ -6,17 +6,14 @@ from sqlalchemy import select
 
 from dicom_io.elements import text
 from dicom_io.errors import InputError
-from node.access.logins import Visitor
 from node.results.record import Corrections, ScanRecord
 from node.review import editors
 from node.review.cases import Case, find_result, read_case
-from node.review.desk import Desk, checked
+from node.review.child import ReviewChild
 from node.review.values import Value, values_of
+from node.store.store import Store
 from node.store.tables import Result, ResultState, Review
 from pipelines.findings import Status
-
-_MOST_SHIFT_RATIO = 2
-_SLACK_POINTS = 1
 
 
 @dataclass(frozen=True)
@@ -38,20 +35,22 @@ class SeriesPreview:
     photos: list[Effect]
 
 
-def preview_series(desk: Desk, case: Case, corrections: Corrections) -> SeriesPreview:
-    threshold = desk.run(editors.series_threshold, case.original, checked(case, corrections))
-    own_points = _shift_points(desk.preview(case, Corrections()), desk.preview(case, corrections))
-    effects = [_effect(desk, other, threshold, case, own_points) for other in _others(desk, case)]
+def preview_series(store: Store, child: ReviewChild, case: Case, corrections: Corrections) -> SeriesPreview:
+    corrections = case.checked(corrections)
+    threshold = child.run(editors.series_threshold, case.original, corrections)
+    effects = [_effect(child, other, threshold, case, corrections) for other in _others(store, case)]
     return SeriesPreview(threshold, effects)
 
 
-def apply_threshold(desk: Desk, who: Visitor, case: Case, threshold: float | None, seen: str | None) -> None:
-    """The new revision is unsigned, so a signed result refuses it."""
-    desk.save(who, case, _with_threshold(case, threshold), sign=False, seen=seen)
+def with_threshold(case: Case, threshold: float | None) -> Corrections:
+    own, field = case.standing.record.corrections, case.pipeline.threshold_field
+    if field is None:
+        raise InputError("This kind of result takes no threshold.")
+    return case.checked(replace(own, edits=own.edits | {field: threshold}))
 
 
-def _others(desk: Desk, case: Case) -> list[Case]:
-    with desk.store.database.reading() as session:
+def _others(store: Store, case: Case) -> list[Case]:
+    with store.database.reading() as session:
         siblings = select(Result).where(
             Result.visit_id == find_result(session, case.result_id).visit_id,
             Result.id != case.result_id,
@@ -59,8 +58,7 @@ def _others(desk: Desk, case: Case) -> list[Case]:
             Result.review.in_((Review.UNSIGNED, Review.SIGNED)),
         )
         cases = [
-            read_case(session, each, desk.store.config)
-            for each in session.scalars(siblings.order_by(Result.id))
+            read_case(session, each, store.config) for each in session.scalars(siblings.order_by(Result.id))
         ]
     return [each for each in cases if _series(each.standing.record) == _series(case.standing.record)]
 
@@ -69,30 +67,31 @@ def _series(record: ScanRecord) -> tuple[object, ...]:
     return record.pipeline, record.profile, text(record.header.dataset(), "SeriesInstanceUID")
 
 
-def _effect(desk: Desk, case: Case, threshold: float, corrected: Case, own_points: float) -> Effect:
+def _effect(
+    child: ReviewChild, case: Case, threshold: float, corrected: Case, corrections: Corrections
+) -> Effect:
     record = case.standing.record
     left = Effect(case.result_id, case.revision, record.title, values_of(record.measurements)[0])
     if record.revision.signatures:
         return replace(left, left_because="It is signed.")
     if record.status is not Status.MEASURED:
         return replace(left, left_because="It could not be measured.")
-    steps = record.corrections.edits.get("steps", ())
-    if record.corrections.is_by_hand or any(step["kind"] in ("flip", "brush") for step in steps):
+    if record.corrections.is_by_hand or case.pipeline.relabels(record.corrections.edits):
         return replace(left, left_because="It has corrections of its own.")
-    if (own_threshold := record.corrections.edits.get("divergence_threshold")) == threshold:
+    if (own_threshold := case.pipeline.threshold_in(record.corrections.edits)) == threshold:
         return replace(left, left_because="It has this correction already.")
     try:
-        before = desk.preview(case, record.corrections)
-        after = desk.preview(case, _with_threshold(case, threshold))
+        changed = with_threshold(case, threshold)
+        before, after = (
+            child.run(editors.preview, case.original, each) for each in (record.corrections, changed)
+        )
     except InputError as error:
         return replace(left, left_because=str(error))
     if after.values_digest == before.values_digest:
         return replace(left, left_because="Its values would stay the same.")
     if reason := after.values[0].absent_reason:
         return replace(left, left_because=f"It would lose its value. {reason}")
-    unlike = desk.run(editors.unlikeness, corrected.original, case.original)
-    if _shift_points(before, after) > _MOST_SHIFT_RATIO * own_points + _SLACK_POINTS:
-        unlike = "It would change far more than the photo that you corrected."
+    unlike = child.run(editors.unlikeness, corrected.original, corrections, case.original, changed)
     return replace(
         left,
         overlay_before=before.overlay,
@@ -100,13 +99,3 @@ def _effect(desk: Desk, case: Case, threshold: float, corrected: Case, own_point
         unlike_because=unlike,
         threshold_before=own_threshold,
     )
-
-
-def _shift_points(before: editors.Preview, after: editors.Preview) -> float:
-    """Of the whole photo's BQI."""
-    return float(abs(after.view["bqi"] - before.view["bqi"]))
-
-
-def _with_threshold(case: Case, threshold: float | None) -> Corrections:
-    own = case.standing.record.corrections
-    return replace(own, edits=own.edits | {"divergence_threshold": threshold})

@@ -19,11 +19,12 @@ from dicom_io.reading.fingerprint import fingerprint
 from dicom_io.reading.rasters import read_raster
 from node.access.logins import Visitor
 from node.config.site_file import Config
-from node.review.desk import Desk
+from node.review.child import ReviewChild
 from node.review.refiling import check_patient, patient_in
 from node.store.arrivals import record_arrival
 from node.store.database import Database
 from node.store.intake import same_pixels
+from node.store.store import Store
 from node.store.tables import Input
 from pipelines.images import Photo
 
@@ -36,10 +37,15 @@ def devices(config: Config) -> dict[str, str]:
 
 
 def upload(
-    desk: Desk, who: Visitor, file: BinaryIO, subject: Subject | None, sender: str | None, number: int
+    store: Store,
+    child: ReviewChild,
+    who: Visitor,
+    file: BinaryIO,
+    subject: Subject | None,
+    sender: str | None,
+    number: int,
 ) -> int:
     """Gives the input's id."""
-    store = desk.store
     if (known := devices(store.config)) and sender not in (*known, UPLOAD_SENDER):
         raise InputError(f"Say which device took it: one of {', '.join(sorted({*known, UPLOAD_SENDER}))}.")
     if subject:
@@ -49,9 +55,9 @@ def upload(
     try:
         with path.open("wb") as copy:
             shutil.copyfileobj(file, copy)
-        sop_uid, digest = desk.run(_make_dicom, path, subject, number)
+        sop_uid, digest = child.run(_make_dicom, path, subject, number)
         if _was_here_before(store.database, sop_uid, digest):  # it would be dropped as a resend
-            sop_uid, _ = desk.run(refile, path, path, desk.run(patient_in, path), path.name)
+            sop_uid, _ = child.run(refile, path, path, child.run(patient_in, path), path.name)
         kept = store.files.keep_original(path)
     finally:
         path.unlink(missing_ok=True)

@@ -8,6 +8,7 @@ from typing import Literal
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session, contains_eager
 
+from node.config.profiles import PipelineName
 from node.review.cases import is_unsure
 from node.store.intake import searchable
 from node.store.tables import Input, Result, ResultKind, ResultState, Review, Visit
@@ -18,7 +19,6 @@ PAGE_SIZE = 50
 MOST_COUNTED = 100
 
 Tab = Literal["awaiting", "unsure", "not-measured", "signed", "rejected", "all"]
-PipelineName = Literal["periodontal", "plaque"]
 
 # Each alternative is one range of an index.
 _TABS: dict[Tab, list[ColumnElement[bool]]] = {
@@ -131,7 +131,8 @@ def row_of(result: Result) -> Row:
 def _filters(search: str, pipeline: PipelineName | None, before: int | None) -> Sequence[ColumnElement[bool]]:
     filters = [Result.id < before] if before else []
     if pipeline:
-        filters.append(Result.title.startswith(PIPELINES[pipeline].title))
+        title = PIPELINES[pipeline].title
+        filters.append((Result.title == title) | Result.title.startswith(f"{title} · ", autoescape=True))
     words = searchable(search).strip()
     if numbered := re.fullmatch(r"(input|result) ([0-9]{1,9})", words):  # as the log and `status` name them
         number = int(numbered[2])

@@ -11,7 +11,6 @@ from sqlalchemy.orm import Session
 from dicom_io.writing.summary import format_value
 from node.config.profiles import Profile, choose_profile
 from node.results.record import PREVIEW, ScanRecord, Stored
-from node.results.sites import Quantity, SiteValue, site_values
 from node.review.details import find_visit
 from node.review.worklist import Person, person_of
 from node.store.revisions import WITHDRAWN, latest_scan
@@ -19,16 +18,17 @@ from node.store.tables import Result, ResultKind, ResultState, Review, Visit
 from node.trends.changes import Point, Significance, compared, in_order
 from node.trends.methods import method_of
 from pipelines.findings import Measure
+from pipelines.registry import PIPELINES
+from pipelines.sites import SiteValue
 from pipelines.teeth import Surface, Tooth
-
-_SUBJECTS = {Quantity.TOOTH_BQI: " · this tooth", Quantity.PHOTO_BQI: " · whole photo"}
 
 
 @dataclass(frozen=True)
 class Series:
-    """One quantity at one site, in one state of disclosure."""
+    """One quantity at one site, by one measure."""
 
-    quantity: Quantity
+    quantity: str
+    is_main: bool
     measure: Measure
     title: str
     points: list[Point]
@@ -64,7 +64,7 @@ def read_history(session: Session, visit_id: int, profiles: Sequence[Profile], d
     placed: dict[tuple[Tooth, Surface | None], list[tuple[SiteValue, Point]]] = defaultdict(list)
     unplaced = []
     for result, scan in scans:
-        values = site_values(scan.record)
+        values = scan.record.site_values
         for value in values:
             point = _point(result, scan, value, profiles)
             if value.tooth:
@@ -117,12 +117,12 @@ def _point(result: Result, scan: Stored[ScanRecord], value: SiteValue, profiles:
         is_off_centre=value.is_off_centre,
         has_preview=(scan.folder / PREVIEW).exists(),
         method=method_of(record, source),
-        repeatability=getattr(today.repeatability, value.quantity),
+        repeatability=getattr(today.repeatability, value.quantity.key),
     )
 
 
 def _series(values: Sequence[tuple[SiteValue, Point]]) -> Iterator[Series]:
-    for quantity in Quantity:
+    for quantity in (each for pipeline in PIPELINES.values() for each in pipeline.quantities):
         by_measure: dict[Measure, list[Point]] = defaultdict(list)
         for value, point in values:
             if value.quantity is quantity:
@@ -131,9 +131,10 @@ def _series(values: Sequence[tuple[SiteValue, Point]]) -> Iterator[Series]:
             points = compared(by_measure[measure])
             measured = [each for each in points if each.value is not None]
             # A refusal is listed once, under its headline, unless it leaves a gap in another series.
-            if measured or quantity in (Quantity.DISTANCE, Quantity.TOOTH_BQI):
-                title = measure.name + _SUBJECTS.get(quantity, "")
-                yield Series(quantity, measure, title, points, bool(measured) and _has_changed(measured[-1]))
+            if measured or quantity.is_main:
+                title = " · ".join(filter(None, (measure.name, quantity.subject)))
+                has_changed = bool(measured) and _has_changed(measured[-1])
+                yield Series(quantity.key, quantity.is_main, measure, title, points, has_changed)
 
 
 def _has_changed(point: Point) -> bool:

@@ -6,9 +6,10 @@ from pydicom.datadict import tag_for_keyword
 
 from node.results.record import ScanRecord
 from node.store.tables import Input
+from pipelines.images import Volume
+from pipelines.registry import PIPELINES
 
 _SERIAL_NUMBER = f"{tag_for_keyword('DeviceSerialNumber'):08X}"
-_SCANNER_SETTINGS = {"raw_spectra", "intensity_scale"}
 
 
 @dataclass(frozen=True)
@@ -21,12 +22,11 @@ class Method:
 
 def method_of(record: ScanRecord, source: Input) -> Method:
     algorithm = record.algorithm
-    calibration = [algorithm.calibration, *(_scanner_settings(record) if record.pipeline != "plaque" else ())]
     return Method(
         device_of(source, record),
         f"{algorithm.name} {algorithm.version}",
         algorithm.model or "",
-        ", ".join(filter(None, calibration)),
+        ", ".join(filter(None, (algorithm.calibration, *_settings(record)))),
     )
 
 
@@ -36,12 +36,11 @@ def device_of(source: Input, record: ScanRecord | None) -> str:
     return f"{make} ({source.sender})" if make else source.sender
 
 
-def _scanner_settings(record: ScanRecord) -> list[str]:
-    """These change a length as surely as a calibration file does."""
-    profile = record.profile
-    settings = profile.periodontal.model_dump(include=_SCANNER_SETTINGS, exclude_defaults=True)
-    if profile.depth_axis != "rows":
-        settings["depth_axis"] = profile.depth_axis
-    if profile.spacing_mm:
-        settings |= {f"{axis}_mm": mm for axis, mm in profile.spacing_mm if mm}
+def _settings(record: ScanRecord) -> list[str]:
+    pipeline, profile = PIPELINES[record.pipeline], record.profile
+    settings = pipeline.method_settings(profile.settings_of(pipeline))
+    if pipeline.takes is Volume:  # how its frames are read changes every length
+        if profile.depth_axis != "rows":
+            settings["depth_axis"] = profile.depth_axis
+        settings |= {f"{axis}_mm": mm for axis, mm in profile.spacing_mm or () if mm}
     return [f"{name} {value}" for name, value in settings.items()]

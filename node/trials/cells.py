@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from node.store.tables import Result
 from node.trends.methods import device_of, method_of
 from node.trials.pseudonyms import Pseudonyms
-from node.trials.reading import DatedVisit, Entry
+from node.trials.reading import DatedVisit, ExportedResult
 
 Cells = dict[str, object]  # by column; one that is left out is empty
 
@@ -32,7 +32,7 @@ class Naming:
             "visit_date": dated.day,
         }
 
-    def method(self, entry: Entry) -> dict[str, str]:
+    def method(self, entry: ExportedResult) -> dict[str, str]:
         device = device_of(entry.source, entry.record)
         method = asdict(method_of(entry.record, entry.source)) if entry.record else {}
         return method | {"device": self.pseudonyms.device(device) if self.pseudonyms else device}

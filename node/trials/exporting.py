@@ -15,7 +15,7 @@ from node.trials.pseudonyms import Pseudonyms
 from node.trials.reading import Days, read_visits
 
 
-class Table(StrEnum):
+class TrialTable(StrEnum):
     VALUES = "values.csv"
     COVERAGE = "coverage.csv"
 
@@ -27,13 +27,13 @@ class Export:
     actor: str
     days: Days
 
-    def table(self, table: Table, *, with_pseudonyms: bool) -> Iterator[bytes]:
+    def table(self, table: TrialTable, *, with_pseudonyms: bool) -> Iterator[bytes]:
         """It is refused, or audited, before the first byte is asked for."""
         self.begin(f"{table} {'with pseudonyms' if with_pseudonyms else 'with names'}")
         naming = Naming(Pseudonyms(self.database) if with_pseudonyms else None)
         visits, teeth = read_visits(self.database, self.days), self.config.mouth.named_teeth()
         columns: tuple[str, ...]
-        if table is Table.VALUES:
+        if table is TrialTable.VALUES:
             columns, by_visit = values.COLUMNS, (values.value_rows(each, naming) for each in visits)
         else:
             columns, by_visit = (

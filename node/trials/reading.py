@@ -40,7 +40,7 @@ class Days:
 
 
 @dataclass(frozen=True)
-class Entry:
+class ExportedResult:
     result: Result
     source: Input  # its first
     record: ScanRecord | None  # None if it was skipped, is unreadable, or is not yet analysed
@@ -55,7 +55,7 @@ class Entry:
 class DatedVisit:
     visit: Visit
     day: str  # its study's, or else its first image's; empty if none has one
-    entries: list[Entry]
+    entries: list[ExportedResult]
 
 
 def read_visits(database: Database, days: Days) -> Iterator[DatedVisit]:
@@ -79,7 +79,7 @@ def _candidates(days: Days) -> Select[Visit]:
     return select(Visit).where(within | (Visit.taken_on == "")).order_by(Visit.id).limit(_VISITS_A_READ)
 
 
-def _entries(session: Session, visits: Sequence[Visit]) -> dict[int, list[Entry]]:
+def _entries(session: Session, visits: Sequence[Visit]) -> dict[int, list[ExportedResult]]:
     of_visits = Result.visit_id.in_([each.id for each in visits])
     first_inputs = select(func.min(Input.id)).join(Result).where(of_visits).group_by(Input.result_id)
     sources = {
@@ -95,10 +95,10 @@ def _entries(session: Session, visits: Sequence[Visit]) -> dict[int, list[Entry]
     for result in session.scalars(results):
         if source := sources.get(result.id):
             latest = latest_scan(result, Path())
-            entries[result.visit.id].append(Entry(result, source, latest.record if latest else None))
+            entries[result.visit.id].append(ExportedResult(result, source, latest.record if latest else None))
     return entries
 
 
-def _first_day(entries: Sequence[Entry]) -> str:
+def _first_day(entries: Sequence[ExportedResult]) -> str:
     acquired = (each.record.header.acquired for each in entries if each.record)
     return min(filter(None, acquired), default="")[:10]

@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from node.results.record import ScanRecord
-from node.results.sites import surface_of
 from node.store.revisions import WITHDRAWN
 from node.store.tables import InputState, ResultState, Revision
 from node.trials.cells import METHOD_COLUMNS, VISIT_COLUMNS, Cells, Naming
-from node.trials.reading import DatedVisit, Entry
+from node.trials.reading import DatedVisit, ExportedResult
 from pipelines.findings import Measurement, Status
 
 COLUMNS = (
@@ -39,11 +38,11 @@ def _about(record: ScanRecord) -> Cells:
         "acquired": header.acquired,
         "pipeline": record.pipeline,
         "tooth": header.tooth,
-        "surface": surface_of(record),
+        "surface": record.assessment.surface,
     }
 
 
-def _review(entry: Entry, record: ScanRecord, naming: Naming) -> Cells:
+def _review(entry: ExportedResult, record: ScanRecord, naming: Naming) -> Cells:
     revisions = entry.result.revisions
     cells: Cells = {
         "review": "refiled" if entry.source.state is InputState.REFILED else entry.result.review,
@@ -112,7 +111,7 @@ def _correction(automatic: float | None, value: float | None) -> str:
     return "added" if automatic is None else "dropped" if value is None else "changed"
 
 
-def _why_no_value(entry: Entry, naming: Naming) -> Cells:
+def _why_no_value(entry: ExportedResult, naming: Naming) -> Cells:
     result, withdrawal = entry.result, entry.record.revision.withdrawal if entry.record else None
     if withdrawal or result.status == WITHDRAWN:
         return {"status": WITHDRAWN, "reason": naming.free_text(withdrawal)}

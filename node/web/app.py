@@ -5,12 +5,11 @@ from contextlib import closing, contextmanager
 
 from fastapi import APIRouter, Depends, FastAPI
 from fastapi.security import HTTPBearer
-from fastapi.staticfiles import StaticFiles
 
 from dicom_io.writing.outputs import VERSION
 from node.receive import stow
 from node.receive.transfers import Transfers
-from node.review.desk import Desk
+from node.review.child import ReviewChild
 from node.store.store import Store
 from node.web import monitoring, patients, trials
 from node.web.api import accounts, inputs, results
@@ -18,6 +17,7 @@ from node.web.errors import handle_errors
 from node.web.gate import Gate
 from node.web.health import Health
 from node.web.pages import administration, login, review
+from node.web.rendering import mount_static_files
 
 
 @contextmanager
@@ -26,17 +26,17 @@ def web_app(store: Store, transfers: Transfers, health: Health) -> Iterator[Fast
     # These are for machines, and check their own tokens.
     app.include_router(monitoring.router(store, health))
     app.include_router(stow.router(store, transfers))
-    with closing(Desk(store)) as desk:
-        app.mount("/", Gate(for_people(desk), store))
+    with closing(ReviewChild()) as child:
+        app.mount("/", Gate(for_people(store, child), store))
         yield app
 
 
-def for_people(desk: Desk) -> FastAPI:
+def for_people(store: Store, child: ReviewChild) -> FastAPI:
     # FastAPI's own documentation pages load scripts from the internet.
     app = FastAPI(
         title="Gumline", version=VERSION, openapi_url="/api/openapi.json", docs_url=None, redoc_url=None
     )
-    app.state.desk = desk
+    app.state.store, app.state.child = store, child
     handle_errors(app)
     described = Depends(HTTPBearer(auto_error=False))  # for the description only: the gate checks the token
     api = APIRouter(prefix="/api", dependencies=[described])
@@ -45,5 +45,5 @@ def for_people(desk: Desk) -> FastAPI:
     app.include_router(api)
     for router in (login.router, review.router, administration.router, patients.pages, trials.pages):
         app.include_router(router, include_in_schema=False)
-    app.mount("/static", StaticFiles(packages=[("node.web", "static")]))
+    mount_static_files(app)
     return app

@@ -1,4 +1,4 @@
-"""What a route can ask for: the desk, the visitor in a role, and a place in the audit trail."""
+"""What a route can ask for: the store, the reviewers' child, the visitor, and a place in the audit trail."""
 
 import time
 from collections.abc import Callable, Iterable
@@ -9,17 +9,23 @@ from pydantic import Field
 
 from node.access.logins import Visitor
 from node.review.cases import Case
-from node.review.desk import Desk
+from node.review.child import ReviewChild
 from node.store import audit
+from node.store.store import Store
 from node.store.tables import Role
 
 _SAME_VIEW_SECONDS = 300
 _LARGEST_ID = 2**31 - 1
 
 
-async def _desk(request: Request) -> Desk:
-    desk: Desk = request.app.state.desk
-    return desk
+async def _store(request: Request) -> Store:
+    store: Store = request.app.state.store
+    return store
+
+
+async def _child(request: Request) -> ReviewChild:
+    child: ReviewChild = request.app.state.child
+    return child
 
 
 def _in_role(*roles: Role) -> Callable[[Request], object]:
@@ -32,7 +38,8 @@ def _in_role(*roles: Role) -> Callable[[Request], object]:
     return visitor
 
 
-TheDesk = Annotated[Desk, Depends(_desk)]
+TheStore = Annotated[Store, Depends(_store)]
+TheChild = Annotated[ReviewChild, Depends(_child)]
 Anyone = Annotated[Visitor, Depends(_in_role(*Role))]
 Staff = Annotated[Visitor, Depends(_in_role(Role.CLINICIAN, Role.ADMINISTRATOR))]
 Clinician = Annotated[Visitor, Depends(_in_role(Role.CLINICIAN))]
@@ -48,13 +55,13 @@ def check_may_undo(who: Visitor, cases: Iterable[Case]) -> None:
         )
 
 
-def note_view(desk: Desk, who: Visitor, subject: str) -> None:
+def note_view(store: Store, who: Visitor, subject: str) -> None:
     """A page and its pictures are one view."""
-    with desk.store.database.reading() as session:
+    with store.database.reading() as session:
         recent = audit.latest_events(session, 20, subject=subject)
     since = time.time() - _SAME_VIEW_SECONDS
     if not any((each.actor, each.action) == (who.name, "viewed") and each.at > since for each in recent):
-        with desk.store.database.writing() as session:
+        with store.database.writing() as session:
             audit.add(session, who.name, "viewed", subject)
 
 

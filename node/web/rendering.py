@@ -3,14 +3,17 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from fastapi import Request
+from fastapi import FastAPI, Request
 from fastapi.responses import HTMLResponse
+from fastapi.staticfiles import StaticFiles
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from pydantic_core import to_jsonable_python
 
 from dicom_io.writing.outputs import NOT_A_DEVICE
 from node.review.jaws import by_jaw
 from node.web.gate import csrf_token
+from pipelines.images import Photo
+from pipelines.registry import PIPELINES
 
 
 def _local_time(unix_seconds: float) -> str:
@@ -25,6 +28,16 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters |= {"local_time": _local_time, "by_jaw": by_jaw, "plain": to_jsonable_python}
+_TEMPLATES.globals["pipelines"] = PIPELINES
+_TEMPLATES.tests["of_photos"] = lambda name: PIPELINES[name].takes is Photo
+
+
+def mount_static_files(app: FastAPI) -> None:
+    """Each pipeline's editor is served from its own folder."""
+    for name, pipeline in PIPELINES.items():
+        if pipeline.edits_type:
+            app.mount(f"/static/{name}", StaticFiles(packages=[(f"pipelines.{name}", "page")]))
+    app.mount("/static", StaticFiles(packages=[("node.web", "static")]))
 
 
 def render(request: Request, template: str, status_code: int = 200, **values: Any) -> HTMLResponse:

@@ -9,9 +9,9 @@ from pydantic import BeforeValidator, Field
 
 from dicom_io.errors import InputError
 from node.review.forms import Form, blank_is_none
-from node.trials.exporting import Export, Table
+from node.trials.exporting import Export, TrialTable
 from node.trials.reading import Days
-from node.web.context import Staff, TheDesk
+from node.web.context import Staff, TheStore
 from node.web.rendering import render
 
 api, pages = APIRouter(tags=["trials"]), APIRouter()
@@ -26,9 +26,11 @@ class Choices(Form):
 
 
 @api.get("/export/{table}", response_class=StreamingResponse)
-def read_table(desk: TheDesk, who: Staff, table: Table, choices: Annotated[Choices, Query()]) -> Response:
+def read_table(
+    store: TheStore, who: Staff, table: TrialTable, choices: Annotated[Choices, Query()]
+) -> Response:
     """CSV, as `gumline export` writes it. docs/trials.md describes the columns."""
-    export = Export(desk.store.config, desk.store.database, who.name, Days(choices.since, choices.until))
+    export = Export(store.config, store.database, who.name, Days(choices.since, choices.until))
     return StreamingResponse(
         export.table(table, with_pseudonyms=choices.pseudonyms),
         media_type="text/csv",
@@ -43,9 +45,9 @@ def export_page(request: Request, _who: Staff) -> Response:
 
 @pages.get("/export/{table}")
 def download(
-    request: Request, desk: TheDesk, who: Staff, table: Table, choices: Annotated[Choices, Query()]
+    request: Request, store: TheStore, who: Staff, table: TrialTable, choices: Annotated[Choices, Query()]
 ) -> Response:
     try:
-        return read_table(desk, who, table, choices)
+        return read_table(store, who, table, choices)
     except InputError as error:
         return render(request, "export", 422, choices=choices, problem=str(error), path="/export")

@@ -1,59 +1,47 @@
-"""The periodontal pipeline's entry points."""
+"""From an OCT volume to its findings, with the networks."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from pipelines.editing import EditError, Editor
-from pipelines.findings import Algorithm, Findings, Skip
+from pipelines.findings import Findings, Skip
 from pipelines.images import Context, Spacing, Volume
-from pipelines.periodontal.editing.correction import correct_settings, correct_survey
-from pipelines.periodontal.editing.editor import ScanEditor
-from pipelines.periodontal.edits import NO_EDITS, Edits
+from pipelines.periodontal.editing.state import state_of, state_of_refusal
 from pipelines.periodontal.measure.refusals import Refusal, refuse_geometry, refuse_scene
-from pipelines.periodontal.measure.survey import Survey, prepare_frames, prepare_region, survey_region
+from pipelines.periodontal.measure.survey import Survey, prepare_frames, prepare_region
 from pipelines.periodontal.pictures.overview import blank_panel, frame_panel
 from pipelines.periodontal.prepare.calibration import Calibration
 from pipelines.periodontal.prepare.region import find_region
-from pipelines.periodontal.report import report, report_nothing
+from pipelines.periodontal.report import ALGORITHM, algorithm_of, report, report_nothing
 from pipelines.periodontal.segment.model import load_model
 from pipelines.periodontal.segment.network import Networks
-from pipelines.periodontal.segment.segmentation import segment
+from pipelines.periodontal.segment.slices import segment
 from pipelines.periodontal.settings import Settings
+from pipelines.periodontal.stages import survey_region
 
-ALGORITHM = Algorithm("Gumline periodontal", "1")
 USUAL_FIELD_MM, USUAL_DEPTH_MM = 8.0, 6.0
 
 
-def analyse(volume: Volume, settings: Settings, context: Context, edits: Edits = NO_EDITS) -> Findings | Skip:
+def analyse(volume: Volume, settings: Settings, context: Context) -> Findings | Skip:
     """Measure the gumline-to-crest distance in an OCT volume, or say why not."""
     model, calibration = load_model(settings.weights), Calibration.load(settings.calibration)
-    algorithm = replace(ALGORITHM, model=model.name, calibration=calibration.digest)
-    settings = correct_settings(settings, edits)
+    algorithm = algorithm_of(model.name, calibration)
     survey = _survey(volume, settings, model.networks, calibration)
     if isinstance(survey, Survey):
-        return report(correct_survey(survey, edits, calibration), algorithm, settings, calibration)
+        findings = report(survey, algorithm, settings, calibration)
+        return replace(findings, state=state_of(survey, calibration, algorithm))
     if survey == Refusal.OTHER_TISSUE and not context.declared:
         return Skip(survey.value)
-    return report_nothing(len(volume.samples), frame_panel(volume.samples), survey.value, algorithm, settings)
-
-
-def open_editor(volume: Volume, settings: Settings, context: Context) -> Editor:
-    """Run the slow stages once. The editor keeps the working frames, and not the volume."""
-    return ScanEditor(*survey_to_correct(volume, settings), settings)
-
-
-def survey_to_correct(volume: Volume, settings: Settings) -> tuple[Survey, Calibration]:
-    calibration = Calibration.load(settings.calibration)
-    survey = _survey(volume, settings, load_model(settings.weights).networks, calibration)
-    if isinstance(survey, Refusal):
-        raise EditError(survey.value)
-    return survey, calibration
+    findings = report_nothing(
+        len(volume.samples), frame_panel(volume.samples), survey.value, algorithm, settings
+    )
+    return replace(findings, state=state_of_refusal(survey.value))
 
 
 def refuse(reason: str) -> Findings:
     """Findings without a number, for frames that do not make a volume."""
-    return report_nothing(0, blank_panel(), reason, ALGORITHM, Settings())
+    findings = report_nothing(0, blank_panel(), reason, ALGORITHM, Settings())
+    return replace(findings, state=state_of_refusal(reason))
 
 
 def warm_up() -> None:

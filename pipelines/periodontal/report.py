@@ -13,7 +13,7 @@ from pipelines.periodontal.measure.labels import seen_labels, to_source
 from pipelines.periodontal.measure.pose import NARROWEST_SWEEP_MM
 from pipelines.periodontal.measure.refusals import refuse_survey
 from pipelines.periodontal.measure.survey import Survey
-from pipelines.periodontal.measure.values import Value, has_blind_stretch, summarise, thirds
+from pipelines.periodontal.measure.values import Length, has_blind_stretch, summarise, thirds
 from pipelines.periodontal.measures import DISTANCE, SCAN, WORST
 from pipelines.periodontal.pictures.b_scan import BScanPicture
 from pipelines.periodontal.pictures.overview import profile_panel, projection_panel
@@ -24,6 +24,7 @@ from pipelines.periodontal.segment.lines import PLAUSIBLE
 from pipelines.periodontal.settings import Settings
 from pipelines.periodontal.vocabulary import Bytes, Floats, Landmark
 
+ALGORITHM = Algorithm("Gumline periodontal", "1")
 SIMULATION_ONLY = "The shipped model was validated on simulation only, not on patients."
 FINE_TUNED = "These values come from weights that the site supplied, and rest on the site's own validation."
 NOT_A_DIAGNOSIS = "These distances are not pocket depth, attachment level or a diagnosis."
@@ -40,9 +41,13 @@ class Reading:
     """What may be said of a survey, before anything is drawn."""
 
     distances: Distances
-    values: list[Value]
+    values: list[Length]
     measurements: tuple[Measurement, ...]  # without marks
     caveats: tuple[str, ...]
+
+
+def algorithm_of(model_name: str, calibration: Calibration) -> Algorithm:
+    return replace(ALGORITHM, model=model_name, calibration=calibration.digest)
 
 
 def read_survey(survey: Survey, settings: Settings) -> Reading:
@@ -114,7 +119,11 @@ def _positions_mm(survey: Survey, calibration: Calibration) -> Floats:
 
 
 def _details(
-    positions_mm: Floats, distances: Distances, values: list[Value], settings: Settings, survey: Survey | None
+    positions_mm: Floats,
+    distances: Distances,
+    values: list[Length],
+    settings: Settings,
+    survey: Survey | None,
 ) -> dict[str, Any]:
     per_b_scan = {f"{landmark.name.lower()}_mm": positions_mm[:, landmark] for landmark in Landmark} | asdict(
         distances
@@ -141,7 +150,7 @@ def _details(
 def _panels(
     survey: Survey,
     distances: Distances,
-    values: list[Value],
+    values: list[Length],
     pictures: dict[int, BScanPicture],
     labels: Bytes,
     settings: Settings,

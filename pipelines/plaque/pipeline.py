@@ -1,30 +1,38 @@
-"""The plaque pipeline: a photo in, findings out."""
+"""From a photo to its findings, with the network."""
 
-from pipelines.findings import Findings, Skip
+from dataclasses import replace
+
+from pipelines.findings import EditingState, Findings, Skip
 from pipelines.images import Context, Photo
 from pipelines.plaque.editing.editor import PlaqueEditor
-from pipelines.plaque.edits import NO_EDITS, Edits
+from pipelines.plaque.editing.state import state_of
+from pipelines.plaque.edits import NO_EDITS
+from pipelines.plaque.segment.inference import recognise
 from pipelines.plaque.segment.segmentation import Segmentation
 from pipelines.plaque.settings import Settings
 from pipelines.plaque.simulator import simulate_photo
-from pipelines.plaque.stages import best_outlines, segment_photo
+from pipelines.plaque.stages import segment_photo
 
 
-def analyse(photo: Photo, settings: Settings, context: Context, edits: Edits = NO_EDITS) -> Findings | Skip:
-    """A photo that has no number without edits gets one only if it is graded by hand."""
-    if edits.by_hand:
-        return open_editor(photo, settings, context).findings(edits)
+def analyse(photo: Photo, settings: Settings, context: Context) -> Findings | Skip:
     outcome = segment_photo(photo, settings, context)
-    if not isinstance(outcome, Segmentation):
+    if isinstance(outcome, Skip):
         return outcome
-    return PlaqueEditor(photo, outcome, settings, context).findings(edits)
-
-
-def open_editor(photo: Photo, settings: Settings, context: Context) -> PlaqueEditor:
-    outcome = segment_photo(photo, settings, context)
+    state = _state(photo, outcome)
     if isinstance(outcome, Segmentation):
-        return PlaqueEditor(photo, outcome, settings, context)
-    return PlaqueEditor(photo, best_outlines(photo, settings), settings, context, outcome.reason)
+        outcome = PlaqueEditor(photo, outcome, settings, context).findings(NO_EDITS)
+    return replace(outcome, state=state)
+
+
+def outline(photo: Photo, settings: Settings, context: Context) -> EditingState:
+    return _state(photo, segment_photo(photo, settings, context))
+
+
+def _state(photo: Photo, outcome: Segmentation | Findings | Skip) -> EditingState:
+    """A photo without a number gets finer outlines, to be graded by hand."""
+    if isinstance(outcome, Segmentation):
+        return state_of(outcome.recognition.prediction, None)
+    return state_of(recognise(photo.rgb, finely=True).prediction, outcome.reason)
 
 
 def warm_up() -> None:

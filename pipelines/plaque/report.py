@@ -6,7 +6,7 @@ import numpy as np
 
 from pipelines.findings import Algorithm, Concept, Findings, Measure, Measurement
 from pipelines.images import Context
-from pipelines.plaque.arrays import Bytes, Doubles, Size, size_of
+from pipelines.plaque.arrays import Doubles, Size, size_of
 from pipelines.plaque.edits import NO_EDITS, Edits
 from pipelines.plaque.measure.coverage import Coverage, ToothCoverage, measure_coverage
 from pipelines.plaque.measure.dentition import key_at
@@ -14,11 +14,12 @@ from pipelines.plaque.measure.draft import Draft
 from pipelines.plaque.measure.grades import grade_of
 from pipelines.plaque.panels import SEGMENTS, overlay_panel, photo_panel
 from pipelines.plaque.segment.light import is_surely_fluorescence
-from pipelines.plaque.segment.recognition import model_name
+from pipelines.plaque.segment.recognition import Recognition
 from pipelines.plaque.settings import Settings
+from pipelines.plaque.visits import NAMED_TOOTH_KEY, PHOTO_KEY
 
 _VERSION = "2"
-_PHOTO = Concept("photo", "All visible teeth")
+_PHOTO = Concept(PHOTO_KEY, "All visible teeth")
 _NO_GUM = "The gum is not in view; include it in the photo to measure the band beside it."
 _BY_HAND = "GRADED BY HAND: a clinician answers for these outlines, which Gumline has not checked."
 _LIGHT_AS_TOLD = "The picture alone leaves its light in doubt; it is taken for fluorescence, as was stated."
@@ -28,7 +29,7 @@ def report(draft: Draft, settings: Settings, context: Context, *, by_hand: bool 
     coverage = measure_coverage(draft)
     photo = photo_panel(draft.segmentation.recognition.rgb)
     return Findings(
-        algorithm=algorithm_of(settings),
+        algorithm=algorithm_of(draft.segmentation.recognition, settings),
         measurements=measurements_of(coverage, settings, context, by_hand=by_hand),
         details=_details(coverage, draft.source_size_px, settings, by_hand=by_hand),
         panels=(overlay_panel(photo, coverage), photo),
@@ -38,12 +39,12 @@ def report(draft: Draft, settings: Settings, context: Context, *, by_hand: bool 
     )
 
 
-def report_refusal(reason: str, rgb: Bytes, settings: Settings, context: Context) -> Findings:
+def report_refusal(reason: str, recognition: Recognition, settings: Settings, context: Context) -> Findings:
     return Findings(
-        algorithm=algorithm_of(settings),
+        algorithm=algorithm_of(recognition, settings),
         measurements=refused(reason, settings, context),
         details={"bqi": None, "teeth": [], "disclosed": settings.disclosed},
-        panels=(photo_panel(rgb),),
+        panels=(photo_panel(recognition.rgb),),
         caveats=_caveats(settings, context),
     )
 
@@ -99,7 +100,7 @@ def region_of(tooth: ToothCoverage) -> Concept:
 
 
 def _named_tooth(name: str) -> Concept:
-    return Concept("central-tooth", f"Tooth {name}")
+    return Concept(NAMED_TOOTH_KEY, f"Tooth {name}")
 
 
 def _details(coverage: Coverage, size_px: Size, settings: Settings, *, by_hand: bool) -> dict[str, Any]:
@@ -133,13 +134,13 @@ def tooth_details(tooth: ToothCoverage, source_scale: Doubles) -> dict[str, Any]
     return details
 
 
-def algorithm_of(settings: Settings, edits: Edits = NO_EDITS) -> Algorithm:
+def algorithm_of(recognition: Recognition, settings: Settings, edits: Edits = NO_EDITS) -> Algorithm:
     changed = settings.model_dump(exclude={"disclosed"}, exclude_defaults=True)
     if edits.divergence_threshold is not None:
         changed["divergence_threshold"] = edits.divergence_threshold
     calibration = ", ".join(f"{name} {value:g}" for name, value in sorted(changed.items()))
     name = "Gumline plaque (graded by hand)" if edits.by_hand else "Gumline plaque"
-    return Algorithm(name, _VERSION, model_name(), calibration or None)
+    return Algorithm(name, _VERSION, recognition.prediction.model, calibration or None)
 
 
 def caveats_of(draft: Draft, settings: Settings, context: Context, *, by_hand: bool) -> tuple[str, ...]:

@@ -19,7 +19,7 @@ from pipelines.periodontal.measure.survey import prepare_region
 from pipelines.periodontal.prepare.calibration import Calibration
 from pipelines.periodontal.prepare.region import AIR_ROWS
 from pipelines.periodontal.segment.model import load_model
-from pipelines.periodontal.segment.segmentation import segment
+from pipelines.periodontal.segment.slices import segment
 from pipelines.periodontal.settings import Settings
 from pipelines.periodontal.simulator.volume import simulate_volume
 from pipelines.periodontal.training.labelled import LabelledScan

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from pipelines.periodontal.segment.model import load_model, save_weights
-from pipelines.periodontal.segment.segmentation import segment
+from pipelines.periodontal.segment.slices import segment
 from pipelines.periodontal.training.evaluation import evaluate
 from pipelines.periodontal.training.fine_tuning import STEPS, fine_tune
 from pipelines.periodontal.vocabulary import Landmark

@@ -11,7 +11,7 @@ import numpy as np
 from pipelines.plaque.arrays import percent_of, resize, size_of
 from pipelines.plaque.segment import segmentation
 from pipelines.plaque.segment.gmrf import Fields
-from pipelines.plaque.segment.recognition import recognise
+from pipelines.plaque.segment.inference import recognise
 from pipelines.plaque.settings import Settings
 from tests.benchmarks.plaque_accuracy import read_rgb, shrunk
 from tests.benchmarks.plaque_painting import PAINTS, paint_plaque

@@ -9,11 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from pipelines.images import Context, Photo
+from pipelines.images import Context
 from pipelines.plaque.arrays import resize_labels, size_of
+from pipelines.plaque.editing.state import best_outlines
 from pipelines.plaque.measure.draft import first_draft
+from pipelines.plaque.segment.inference import recognise
 from pipelines.plaque.settings import Settings
-from pipelines.plaque.stages import best_outlines
 from pipelines.plaque.training.mouths import folds_of, read_mouths
 from tests.benchmarks.plaque_accuracy import answer, tally
 
@@ -26,7 +27,7 @@ def held_out_mouths(data):
 def score_outlines(mouth):
     """The IoU of all teeth together, and for each tooth whether one outline fits it with an IoU over 0.5."""
     size_px = size_of(mouth.rgb)
-    draft = first_draft(best_outlines(Photo(mouth.rgb), Settings()), size_px, Context())
+    draft = first_draft(best_outlines(recognise(mouth.rgb, finely=True), Settings()), size_px, Context())
     ours, theirs = draft.source_labels() > 0, mouth.teeth > 0
     territory = resize_labels(draft.dentition.territory, size_px) * ours
     overlaps = np.bincount(256 * mouth.teeth.ravel().astype(int) + territory.ravel(), minlength=2**16)

@@ -60,7 +60,7 @@ def time_results(node, page, client):
         "Result", "Opening it first", "Opening it again", "A correction shows its value", "Signing, corrected"
     )
     warming, *timed = result_ids(client)
-    open_editor(page, warming)  # the reviewers' worker starts at the first login
+    open_editor(page, warming)  # the reviewers' child starts at the first login
     firsts = {each: seconds(open_editor, page, each) for each in timed}  # signing one opens the next
     for result_id, what in zip(
         timed, ("Photo, 1280×720", "Photo, 24 megapixels", "Volume, 250×1024×250"), strict=True

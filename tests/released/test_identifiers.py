@@ -1,5 +1,6 @@
 """The values of commit e9f9dca. If one moves, resends become conflicts, and Observations are filed twice."""
 
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -10,8 +11,11 @@ from dicom_io.instances.wrapping import Subject, wrap
 from dicom_io.reading.fingerprint import Fingerprint, fingerprint
 from dicom_io.uids import derive_uuid
 from dicom_io.writing.outputs import Edition, RevisionStamp
+from node.config.profiles import Profile
+from node.review.values import values_digest
 from pipelines.images import Volume
 from pipelines.teeth import Tooth
+from tests.support import stated
 from tests.support.datasets import SPACING, colour_bars
 
 SUBJECT = Subject(
@@ -55,3 +59,13 @@ def test_a_results_uid_and_those_of_its_objects():
     )
     assert made["sop_instance_uid"] == "2.25.340024968342948920536952246279248052559"
     assert made["series_instance_uid"] == "2.25.1334881015378648880499779881803326538"
+
+
+def test_the_digest_behind_a_revisions_uids_follows_only_what_is_stored():
+    """This value is later than the release, whose revisions keep the UIDs that they were stored with."""
+    record = replace(stated.scan(3.25, 1.5), uid="result", header=read_header(wrap(VOLUME, SUBJECT)))
+    record = replace(record, header=replace(record.header, attributes={}))
+    elsewhere = replace(record, profile=Profile(name="other"), state_folder="1-1-0a1b2c3d")
+    assert record.edition("pixels").digest == elsewhere.edition("pixels").digest == "PIN"
+    assert replace(record, caveats=("More.",)).edition("pixels").digest != record.edition("pixels").digest
+    assert values_digest(record.measurements) == "PIN2"

@@ -12,9 +12,10 @@ from pydicom import dcmread
 from node.store.database import Database
 from node.store.tables import AuditEvent, Input, User
 from node.upkeep import backups
+from pipelines.editing import CANNOT_CORRECT
 from tests.support.clinic import open_clinic
 from tests.support.reports import observation_values
-from tests.support.review import open_web, read, result_ids, save
+from tests.support.review import open_web, read, reject, result_ids, save
 
 
 @pytest.fixture(scope="module")
@@ -107,6 +108,30 @@ def test_a_new_signature_updates_the_same_observations(web, client, stated):
         (each["measure"], each["region"]) for each in then["analysis"]["values"] if each["value"] is not None
     )
     assert observation_values(signed) == observation_values(before[each["id"]] for each in signed)
+
+
+def test_a_released_result_says_how_to_make_it_correctable(web, client, stated):
+    then = stated["scans"]["undelivered"]
+    result_id, named = then["row"]["id"], {"surface": "lingual"}
+    url = f"/api/results/{result_id}"
+    client.get(f"{url}/pictures/photo").raise_for_status()
+    for answer in (client.post(f"{url}/preview", json={}), save(client, result_id, named)):
+        assert (answer.status_code, answer.json()) == (422, {"detail": CANNOT_CORRECT})
+    save(client, result_id, sign=True).raise_for_status()
+    reject(client, result_id).raise_for_status()
+    client.post(f"{url}/analysis", json={"revision": read(client, result_id)["revision"]}).raise_for_status()
+    web.clinic.analyse()
+    save(client, result_id, named).raise_for_status()
+
+
+def test_a_released_result_moves_to_another_patient(web, client, stated):
+    result_id = stated["scans"]["corrected"]["row"]["id"]
+    patient = {"id": "OTHER", "family_name": "Other"}
+    form = {"revisions": {result_id: read(client, result_id)["revision"]}, "patient": patient}
+    client.post("/api/refilings", json=form).raise_for_status()
+    web.clinic.analyse()
+    (moved,) = result_ids(client, search="OTHER")
+    assert [read(client, each)["row"]["status"] for each in (result_id, moved)] == ["withdrawn", "measured"]
 
 
 @pytest.mark.parametrize("name", ["refused", "white light"])

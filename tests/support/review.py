@@ -55,7 +55,7 @@ class Web:
 @contextmanager
 def open_web(clinic):
     with (
-        patch("node.review.desk.ChildProcess", lambda _warm_up: InlineProcess()),
+        patch("node.review.child.ChildProcess", lambda _warm_up: InlineProcess()),
         web_app(clinic.store, clinic.transfers, health=None) as app,
         serving(app, "127.0.0.1", 0) as port,
     ):

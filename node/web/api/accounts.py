@@ -14,7 +14,7 @@ from node.access.logins import Visitor
 from node.review.forms import Form
 from node.store import audit
 from node.store.tables import Role, User
-from node.web.context import Administrator, Anyone, Number, TheDesk, address_of
+from node.web.context import Administrator, Anyone, Number, TheStore, address_of
 
 EVENTS_A_PAGE = 100
 
@@ -67,72 +67,72 @@ class Event:
 
 
 @router.delete("/account/login", status_code=204)
-def log_out(desk: TheDesk, who: Anyone) -> None:
-    with desk.store.database.writing() as session:
+def log_out(store: TheStore, who: Anyone) -> None:
+    with store.database.writing() as session:
         logins.log_out(session, who)
 
 
 @router.put("/account/password", status_code=204)
-def change_password(request: Request, desk: TheDesk, who: Anyone, form: OwnPassword) -> None:
+def change_password(request: Request, store: TheStore, who: Anyone, form: OwnPassword) -> None:
     """It ends all of one's logins and tokens."""
-    logins.check_password(desk.store.database, who.name, form.current_password, address_of(request))
+    logins.check_password(store.database, who.name, form.current_password, address_of(request))
     password_hash = users.hash_password(form.password)
-    with desk.store.database.writing() as session:
+    with store.database.writing() as session:
         users.set_password(session, who.name, users.find_user(session, who.name), password_hash)
 
 
 @router.post("/account/tokens", status_code=201)
-def make_token(desk: TheDesk, who: Anyone, form: NewToken) -> Token:
+def make_token(store: TheStore, who: Anyone, form: NewToken) -> Token:
     if who.has_token:
         raise HTTPException(403, "A token cannot make another, or it would never expire: log in.")
-    with desk.store.database.writing() as session:
+    with store.database.writing() as session:
         return Token(logins.issue_token(session, who.name, users.find_user(session, who.name), form.days))
 
 
 @router.delete("/account/tokens", status_code=204)
-def revoke_tokens(desk: TheDesk, who: Anyone) -> None:
-    with desk.store.database.writing() as session:
+def revoke_tokens(store: TheStore, who: Anyone) -> None:
+    with store.database.writing() as session:
         logins.revoke_tokens(session, who.name, users.find_user(session, who.name))
 
 
 @router.get("/users")
-def list_users(desk: TheDesk, _who: Administrator) -> list[Account]:
-    with desk.store.database.reading() as session:
+def list_users(store: TheStore, _who: Administrator) -> list[Account]:
+    with store.database.reading() as session:
         everyone = session.scalars(select(User).order_by(User.name))
         return [Account(each.name, each.full_name, each.role, not each.password_hash) for each in everyone]
 
 
 @router.post("/users", status_code=204)
-def add_user(desk: TheDesk, who: Administrator, form: NewUser) -> None:
+def add_user(store: TheStore, who: Administrator, form: NewUser) -> None:
     password_hash = users.hash_password(form.password)
-    with desk.store.database.writing() as session:
+    with store.database.writing() as session:
         users.add_user(session, who.name, form.name, form.full_name, form.role, password_hash)
 
 
 @router.put("/users/{name}/password", status_code=204)
-def set_password(desk: TheDesk, who: Administrator, name: str, form: NewPassword) -> None:
+def set_password(store: TheStore, who: Administrator, name: str, form: NewPassword) -> None:
     """It also lets a disabled or locked-out user in again."""
     password_hash = users.hash_password(form.password)
-    with desk.store.database.writing() as session:
+    with store.database.writing() as session:
         users.set_password(session, who.name, _another_user(session, who, name), password_hash)
 
 
 @router.delete("/users/{name}/password", status_code=204)
-def disable_user(desk: TheDesk, who: Administrator, name: str) -> None:
-    with desk.store.database.writing() as session:
+def disable_user(store: TheStore, who: Administrator, name: str) -> None:
+    with store.database.writing() as session:
         users.set_password(session, who.name, _another_user(session, who, name), None)
 
 
 @router.put("/users/{name}/role", status_code=204)
-def set_role(desk: TheDesk, who: Administrator, name: str, form: NewRole) -> None:
-    with desk.store.database.writing() as session:
+def set_role(store: TheStore, who: Administrator, name: str, form: NewRole) -> None:
+    with store.database.writing() as session:
         users.set_role(session, who.name, _another_user(session, who, name), form.role)
 
 
 @router.get("/audit")
-def list_events(desk: TheDesk, _who: Administrator, subject: str = "", before: Number = 0) -> list[Event]:
+def list_events(store: TheStore, _who: Administrator, subject: str = "", before: Number = 0) -> list[Event]:
     """Newest first. A subject reads like "result 12" or "input 7"."""
-    with desk.store.database.reading() as session:
+    with store.database.reading() as session:
         events = audit.latest_events(
             session, EVENTS_A_PAGE, before_id=before, subject=subject.strip().lower()
         )

@@ -7,13 +7,24 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import FileResponse
 from pydantic import AfterValidator, Field
 
+from node.config.profiles import PipelineName
 from node.results.record import PDF, Corrections
-from node.review import details, editors, series, worklist
-from node.review.cases import find_result
+from node.review import decisions, details, editors, series, worklist
+from node.review.cases import find_result, open_case
 from node.review.forms import Form, ToothForm, some_words
 from node.store.errors import NotFoundError
 from node.store.revisions import latest_visit
-from node.web.context import Anyone, Clinician, Id, Number, Staff, TheDesk, check_may_undo, note_view
+from node.web.context import (
+    Anyone,
+    Clinician,
+    Id,
+    Number,
+    Staff,
+    TheChild,
+    TheStore,
+    check_may_undo,
+    note_view,
+)
 from pipelines.images import Light
 from pipelines.teeth import Surface
 
@@ -23,7 +34,7 @@ router = APIRouter(tags=["results"])
 class Search(Form):
     tab: worklist.Tab = "awaiting"
     search: Annotated[str, Field(max_length=100)] = ""
-    pipeline: worklist.PipelineName | Literal[""] = ""
+    pipeline: PipelineName | Literal[""] = ""
     before: Number = 0
 
 
@@ -73,125 +84,133 @@ class ResultDetails:
 
 
 @router.get("/results")
-def list_results(desk: TheDesk, who: Anyone, query: Annotated[Search, Query()]) -> worklist.Page:
-    with desk.store.database.reading() as session:
+def list_results(store: TheStore, who: Anyone, query: Annotated[Search, Query()]) -> worklist.Page:
+    with store.database.reading() as session:
         page = worklist.read_page(
             session, query.tab, search=query.search, pipeline=query.pipeline or None, before=query.before
         )
-    note_view(desk, who, "worklist")
+    note_view(store, who, "worklist")
     return page
 
 
 @router.get("/results/{result_id}")
-def read_result(desk: TheDesk, who: Anyone, result_id: Id) -> ResultDetails:
-    with desk.store.database.reading() as session:
+def read_result(store: TheStore, who: Anyone, result_id: Id) -> ResultDetails:
+    with store.database.reading() as session:
         result = find_result(session, result_id)
         found = ResultDetails(
-            details.read_scan(session, result, desk.store.config),
-            details.read_history(session, result, desk.store.config),
+            details.read_scan(session, result, store.config),
+            details.read_history(session, result, store.config),
             worklist.next_awaiting(session, result),
         )
-    note_view(desk, who, f"result {result_id}")
+    note_view(store, who, f"result {result_id}")
     return found
 
 
 @router.get("/results/{result_id}/files/{name}")
 def read_file(
-    desk: TheDesk,
+    store: TheStore,
     who: Anyone,
     result_id: Id,
     name: Literal["preview.jpg", "summary.png", "labels.png", "b-scans.csv"],
 ) -> FileResponse:
     """Of the latest revision."""
-    latest = desk.case(result_id).latest
+    latest = open_case(store, result_id).latest
     if latest is None or not (latest.folder / name).exists():
         raise NotFoundError("This result has no such file.")
-    note_view(desk, who, f"result {result_id}")
+    note_view(store, who, f"result {result_id}")
     return FileResponse(latest.folder / name)
 
 
 @router.get("/results/{result_id}/pictures/{name}", response_class=Response)
 def read_picture(
-    desk: TheDesk,
-    who: Anyone,
-    result_id: Id,
-    name: Literal["photo", "projection", "b-scan"],
-    index: Number = 0,
+    store: TheStore, child: TheChild, who: Anyone, result_id: Id, name: str, index: Number = 0
 ) -> Response:
-    """With nothing drawn on it."""
-    case = desk.case(result_id)
-    note_view(desk, who, f"result {result_id}")
-    jpeg = desk.run(editors.picture, case.original, name, index)
+    """With nothing drawn on it: `photo`, or a scan's `projection` or `b-scan`."""
+    case = open_case(store, result_id)
+    note_view(store, who, f"result {result_id}")
+    jpeg = child.run(editors.picture, case.original, name, index, case.is_photo)
     return Response(jpeg, media_type="image/jpeg")
 
 
 @router.post("/results/{result_id}/preview")
-def preview(desk: TheDesk, who: Anyone, result_id: Id, form: CorrectionsForm) -> editors.Preview:
+def preview(
+    store: TheStore, child: TheChild, who: Anyone, result_id: Id, form: CorrectionsForm
+) -> editors.Preview:
     """The values that these corrections would give. Nothing is stored."""
-    case = desk.case(result_id)
-    note_view(desk, who, f"result {result_id}")
-    return desk.preview(case, form.corrections())
+    case = open_case(store, result_id)
+    note_view(store, who, f"result {result_id}")
+    return child.run(editors.preview, case.original, case.checked(form.corrections()))
 
 
 @router.post("/results/{result_id}/revisions", status_code=204)
-def save(desk: TheDesk, who: Clinician, result_id: Id, form: Saving) -> None:
+def save(store: TheStore, child: TheChild, who: Clinician, result_id: Id, form: Saving) -> None:
     """Correct a result, sign it, or both."""
     corrections = form.corrections.corrections() if form.corrections else None
-    desk.save(who, desk.case(result_id, form.revision), corrections, sign=form.sign, seen=form.values_digest)
+    decisions.save(
+        store,
+        child,
+        who,
+        open_case(store, result_id, form.revision),
+        corrections,
+        sign=form.sign,
+        seen=form.values_digest,
+    )
 
 
 @router.post("/results/{result_id}/rejection", status_code=204)
-def reject(desk: TheDesk, who: Clinician, result_id: Id, form: Rejection) -> None:
-    desk.reject(who, desk.case(result_id, form.revision), form.reason)
+def reject(store: TheStore, child: TheChild, who: Clinician, result_id: Id, form: Rejection) -> None:
+    decisions.reject(store, child, who, open_case(store, result_id, form.revision), form.reason)
 
 
 @router.post("/results/{result_id}/analysis", status_code=204)
-def analyse_again(desk: TheDesk, who: Staff, result_id: Id, form: OfRevision) -> None:
+def analyse_again(store: TheStore, who: Staff, result_id: Id, form: OfRevision) -> None:
     """With today's profile, and without corrections. A signed result refuses."""
-    case = desk.case(result_id, form.revision)
+    case = open_case(store, result_id, form.revision)
     check_may_undo(who, [case])
-    desk.analyse_again(who, case)
+    decisions.analyse_again(store, who, case)
 
 
 @router.post("/results/{result_id}/light", status_code=204)
-def say_light(desk: TheDesk, who: Clinician, result_id: Id, form: SaidLight) -> None:
+def say_light(store: TheStore, child: TheChild, who: Clinician, result_id: Id, form: SaidLight) -> None:
     """Settle an unsure photo. Fluorescence is measured, and white light is skipped."""
-    desk.say_light(who, desk.case(result_id, form.revision), form.light)
+    decisions.say_light(store, child, who, open_case(store, result_id, form.revision), form.light)
 
 
 @router.post("/results/{result_id}/series-preview")
 def preview_series(
-    desk: TheDesk, who: Clinician, result_id: Id, form: CorrectionsForm
+    store: TheStore, child: TheChild, who: Clinician, result_id: Id, form: CorrectionsForm
 ) -> series.SeriesPreview:
     """The threshold that these corrections suggest, and what it would do to the series' other photos."""
-    return series.preview_series(desk, desk.case(result_id), form.corrections())
+    return series.preview_series(store, child, open_case(store, result_id), form.corrections())
 
 
 @router.post("/results/{result_id}/threshold", status_code=204)
-def apply_threshold(desk: TheDesk, who: Clinician, result_id: Id, form: Threshold) -> None:
+def apply_threshold(store: TheStore, child: TheChild, who: Clinician, result_id: Id, form: Threshold) -> None:
     """Give an unsigned photo the threshold of a series' preview, or take it off. Its steps stay."""
-    series.apply_threshold(desk, who, desk.case(result_id, form.revision), form.threshold, form.values_digest)
+    case = open_case(store, result_id, form.revision)
+    corrections = series.with_threshold(case, form.threshold)
+    decisions.save(store, child, who, case, corrections, sign=False, seen=form.values_digest)
 
 
 @router.post("/signatures", status_code=204)
-def sign_all(desk: TheDesk, who: Clinician, form: Revisions) -> None:
+def sign_all(store: TheStore, child: TheChild, who: Clinician, form: Revisions) -> None:
     """Sign several results as they stand, such as all of a visit's."""
-    desk.sign_all(who, form.revisions)
+    decisions.sign_all(store, child, who, form.revisions)
 
 
 @router.get("/visits/{visit_id}")
-def read_visit(desk: TheDesk, who: Anyone, visit_id: Id) -> details.VisitDetails:
-    with desk.store.database.reading() as session:
-        visit = details.read_visit(session, visit_id, desk.store.config)
-    note_view(desk, who, f"visit {visit_id}")
+def read_visit(store: TheStore, who: Anyone, visit_id: Id) -> details.VisitDetails:
+    with store.database.reading() as session:
+        visit = details.read_visit(session, visit_id, store.config)
+    note_view(store, who, f"visit {visit_id}")
     return visit
 
 
 @router.get("/visits/{visit_id}/report.pdf")
-def read_report(desk: TheDesk, who: Anyone, visit_id: Id) -> FileResponse:
-    with desk.store.database.reading() as session:
+def read_report(store: TheStore, who: Anyone, visit_id: Id) -> FileResponse:
+    with store.database.reading() as session:
         result = details.current_report(session, visit_id)
-        if not (report := result and latest_visit(result, desk.store.files.root)):
+        if not (report := result and latest_visit(result, store.files.root)):
             raise NotFoundError("This visit's report is not ready.")
-    note_view(desk, who, f"visit {visit_id}")
+    note_view(store, who, f"visit {visit_id}")
     return FileResponse(report.folder / PDF, filename=f"visit-{visit_id}.pdf")

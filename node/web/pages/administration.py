@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request, Response
 
 from node.access.users import SHORTEST_PASSWORD
 from node.web.api import accounts
-from node.web.context import Administrator, Anyone, Number, TheDesk
+from node.web.context import Administrator, Anyone, Number, TheStore
 from node.web.rendering import render
 
 router = APIRouter()
@@ -16,14 +16,16 @@ def account(request: Request, _who: Anyone) -> Response:
 
 
 @router.get("/users")
-def users(request: Request, desk: TheDesk, who: Administrator) -> Response:
-    return render(request, "users", users=accounts.list_users(desk, who), shortest_password=SHORTEST_PASSWORD)
+def users(request: Request, store: TheStore, who: Administrator) -> Response:
+    return render(
+        request, "users", users=accounts.list_users(store, who), shortest_password=SHORTEST_PASSWORD
+    )
 
 
 @router.get("/audit")
 def audit(
-    request: Request, desk: TheDesk, who: Administrator, subject: str = "", before: Number = 0
+    request: Request, store: TheStore, who: Administrator, subject: str = "", before: Number = 0
 ) -> Response:
-    events = accounts.list_events(desk, who, subject, before)
+    events = accounts.list_events(store, who, subject, before)
     older = events[-1].id if len(events) == accounts.EVENTS_A_PAGE else None
     return render(request, "audit", events=events, subject=subject, older=older)

@@ -9,9 +9,9 @@ from fastapi.responses import RedirectResponse
 from sqlalchemy import select
 
 from node.access.logins import LoginError, log_in
-from node.review.desk import Desk
+from node.store.store import Store
 from node.store.tables import User
-from node.web.context import TheDesk, address_of
+from node.web.context import TheChild, TheStore, address_of
 from node.web.gate import LOGIN_COOKIE, are_equal
 from node.web.rendering import render
 
@@ -24,35 +24,36 @@ Onward = Annotated[str, Query(alias="next")]
 
 
 @router.get("/login")
-def login_form(request: Request, desk: TheDesk) -> Response:
-    return _form(request, desk)
+def login_form(request: Request, store: TheStore) -> Response:
+    return _form(request, store)
 
 
 @router.post("/login")
 def submit(
     request: Request,
-    desk: TheDesk,
+    store: TheStore,
+    child: TheChild,
     name: Field = "",
     password: Field = "",
     token: Field = "",
     onward: Onward = "/",
 ) -> Response:
     if not token or not are_equal(token, request.cookies.get(_FORM_COOKIE, "")):
-        return _form(request, desk, "The form had expired: try again.", name, 403)
+        return _form(request, store, "The form had expired: try again.", name, 403)
     try:
-        secret = log_in(desk.store.database, name, password, address_of(request))
+        secret = log_in(store.database, name, password, address_of(request))
     except LoginError as error:
-        return _form(request, desk, str(error), name, 429 if error.throttled else 403)
-    desk.wake()
+        return _form(request, store, str(error), name, 429 if error.throttled else 403)
+    child.wake()  # so that it is warm by their first edit
     is_local = re.fullmatch(r"(/[a-z0-9-]+)+", onward)
     return _with_cookie(request, RedirectResponse(onward if is_local else "/", 303), LOGIN_COOKIE, secret)
 
 
 def _form(
-    request: Request, desk: Desk, problem: str = "", name: str = "", status_code: int = 200
+    request: Request, store: Store, problem: str = "", name: str = "", status_code: int = 200
 ) -> Response:
     token = request.cookies.get(_FORM_COOKIE) or secrets.token_urlsafe()
-    with desk.store.database.reading() as session:
+    with store.database.reading() as session:
         has_users = session.scalar(select(User.id).limit(1)) is not None
     page = render(
         request,

@@ -6,7 +6,7 @@ import { Review } from "./review.js";
 
 const byId = (id) => document.getElementById(id);
 const { scan, next_awaiting: nextId } = JSON.parse(byId("result").textContent);
-const { pipeline, grading } = byId("result").dataset;
+const { editor, grading } = byId("result").dataset;
 const review = new Review(scan, Boolean(byId("sign")), grading !== undefined);
 const { stored } = review;
 const storedState = [...byId("state").childNodes];
@@ -87,18 +87,22 @@ function offerDecisions() {
   addEventListener("beforeunload", (event) => review.hasWorkToLose && !isLeaving && event.preventDefault());
 }
 
+async function mountEditor() {
+  const storedPicture = byId("stage").firstElementChild;
+  try {
+    const [{ mount }] = await Promise.all([import(`./${editor}/editor.js`), review.open()]);
+    await mount(review, byId("stage"), byId("tools"));
+    storedPicture.remove();
+    if (review.mayEdit) addHistoryButtons();
+    byId("stage").dataset.ready = "";
+  } catch (error) {
+    byId("stage").replaceChildren(storedPicture);
+    if (review.isChanged || (!scan.may_be_graded && error.message !== stored.values[0].absent_reason)) remark(`It cannot be corrected here. ${error.message}`);
+  }
+}
+
 showValues();
 review.addEventListener("change", showValues);
 review.addEventListener("waiting", (event) => (byId("lead").ariaBusy = event.detail));
 if (review.mayEdit) offerDecisions();
-const storedPicture = byId("stage").firstElementChild;
-try {
-  const [editor] = await Promise.all([import(`./${pipeline}/editor.js`), review.open()]);
-  await editor.mount(review, byId("stage"), byId("tools"));
-  storedPicture.remove();
-  if (review.mayEdit) addHistoryButtons();
-  byId("stage").dataset.ready = "";
-} catch (error) {
-  byId("stage").replaceChildren(storedPicture);
-  if (review.isChanged || (!scan.may_be_graded && error.message !== stored.values[0].absent_reason)) remark(`It cannot be corrected here. ${error.message}`);
-}
+if (editor) await mountEditor();

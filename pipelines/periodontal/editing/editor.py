@@ -4,29 +4,61 @@ from typing import Any
 
 import numpy as np
 
-from pipelines.editing import EditError, Preview
+from pipelines.editing import EditedView, EditError, LabelledImage
+from pipelines.findings import Algorithm, EditingState, Findings
+from pipelines.images import Volume
 from pipelines.periodontal.editing.correction import correct_settings, correct_survey
+from pipelines.periodontal.editing.state import restore
 from pipelines.periodontal.edits import Edits
+from pipelines.periodontal.measure.labels import seen_labels, to_source
+from pipelines.periodontal.measure.masks import agreeing_masks
 from pipelines.periodontal.measure.survey import Survey
 from pipelines.periodontal.measure.values import thirds
 from pipelines.periodontal.measures import DISTANCE
 from pipelines.periodontal.pictures.plain import PlainPictures
 from pipelines.periodontal.prepare.calibration import Calibration
-from pipelines.periodontal.report import Reading, listed_mm, read_survey
+from pipelines.periodontal.report import Reading, listed_mm, read_survey, report
 from pipelines.periodontal.settings import Settings
 from pipelines.periodontal.vocabulary import Bytes, Landmark
 
 
+def reopen(volume: Volume, settings: Settings, state: EditingState) -> "ScanEditor":
+    return ScanEditor(volume, *restore(state, volume, settings), settings)
+
+
 class ScanEditor:
-    def __init__(self, survey: Survey, calibration: Calibration, settings: Settings) -> None:
-        self._survey, self._settings, self._calibration = survey, settings, calibration
+    def __init__(
+        self,
+        volume: Volume,
+        survey: Survey,
+        calibration: Calibration,
+        algorithm: Algorithm,
+        settings: Settings,
+    ) -> None:
+        self._volume, self._survey, self._settings = volume, survey, settings
+        self._calibration, self._algorithm = calibration, algorithm
         self._pictures = PlainPictures(survey)
 
-    def preview(self, edits: Edits) -> Preview:
+    def findings(self, edits: Edits) -> Findings:
+        survey = correct_survey(self._survey, edits, self._calibration)
+        return report(survey, self._algorithm, correct_settings(self._settings, edits), self._calibration)
+
+    def labelled(self, edits: Edits) -> LabelledImage:
+        if self._settings.raw_spectra:
+            raise EditError("Raw spectra cannot be labelled; have the scanner export B-scans.")
+        survey = correct_survey(self._survey, edits, self._calibration)
+        labels = to_source(seen_labels(survey), survey.region)
+        if not (masks := agreeing_masks(labels, survey.lines, survey.region.grid.spacing)):
+            raise EditError(
+                "No B-scan has a gumline with tissue to match, so there is nothing to learn from."
+            )
+        return LabelledImage(self._volume, masks)
+
+    def preview(self, edits: Edits) -> EditedView:
         survey = correct_survey(self._survey, edits, self._calibration)
         settings = correct_settings(self._settings, edits)
         reading = read_survey(survey, settings)
-        return Preview(reading.measurements, self._view(survey, reading, settings))
+        return EditedView(reading.measurements, self._view(survey, reading, settings))
 
     def picture(self, name: str, index: int = 0) -> Bytes:
         if name == "projection" and index == 0:

@@ -1,4 +1,4 @@
-"""Every stage from a volume to its lengths, in order. What to report of them is decided afterwards."""
+"""The stages before and after the networks, in order. What to report is decided afterwards."""
 
 from dataclasses import dataclass
 
@@ -14,10 +14,8 @@ from pipelines.periodontal.prepare.energy import correct_energy
 from pipelines.periodontal.prepare.reconstruction import reconstruct_on_grid
 from pipelines.periodontal.prepare.region import Region, find_region
 from pipelines.periodontal.prepare.resampling import Grid, log_frames, to_log
-from pipelines.periodontal.segment.lines import Lines, trace_lines
-from pipelines.periodontal.segment.network import Networks
-from pipelines.periodontal.segment.projection import project, trace_gumline
-from pipelines.periodontal.segment.segmentation import Segmentation, segment
+from pipelines.periodontal.segment.lines import Lines
+from pipelines.periodontal.segment.segmentation import Segmentation
 from pipelines.periodontal.settings import Settings
 from pipelines.periodontal.vocabulary import Bytes, Floats
 
@@ -35,10 +33,9 @@ class Survey:
     distances: Distances
 
 
-def survey_region(region: Region, networks: Networks, calibration: Calibration) -> Survey:
-    projection = project(region)
-    segmentation = segment(region, networks.slices)
-    lines = trace_lines(region, segmentation, trace_gumline(projection, networks.projection))
+def survey_lines(
+    region: Region, projection: Bytes, segmentation: Segmentation, lines: Lines, calibration: Calibration
+) -> Survey:
     outer_mm = outer_surface_mm(region, segmentation.labels)
     anatomy = place_anatomy(region, segmentation.labels, lines, outer_mm, calibration)
     pose, motion = estimate_pose(anatomy), measure_motion(region, segmentation)
@@ -46,13 +43,15 @@ def survey_region(region: Region, networks: Networks, calibration: Calibration) 
     return Survey(region, projection, segmentation, lines, outer_mm, anatomy, pose, motion, distances)
 
 
-def prepare_region(volume: Volume, settings: Settings, calibration: Calibration) -> Region:
+def prepare_region(
+    volume: Volume, settings: Settings, calibration: Calibration, top_rows: Floats | None = None
+) -> Region:
     if calibration.intensity_scale:
         settings = settings.model_copy(update={"intensity_scale": calibration.intensity_scale})
     frames, grid = prepare_frames(volume, settings)
     if calibration.energy:
         correct_energy(frames, np.array(calibration.energy, np.float32))
-    return find_region(frames, grid)
+    return find_region(frames, grid, top_rows)
 
 
 def prepare_frames(volume: Volume, settings: Settings) -> tuple[Floats, Grid]:

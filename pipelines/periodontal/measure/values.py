@@ -30,7 +30,7 @@ ENDS = {
 
 
 @dataclass(frozen=True)
-class Value:
+class Length:
     measure: Measure
     region: Concept
     mm: float
@@ -38,11 +38,11 @@ class Value:
     b_scan: int  # the one to show it on
 
 
-def summarise(survey: Survey, distances: Distances, settings: Settings) -> list[Value]:
+def summarise(survey: Survey, distances: Distances, settings: Settings) -> list[Length]:
     """Each value that enough B-scans support: the median distance first, and nothing without it."""
     b_scans = np.arange(len(distances.distance_mm))
     pitch_mm = survey.region.grid.spacing.b_scan_mm
-    values: list[Value] = []
+    values: list[Length] = []
 
     def add(measure: Measure, region: Concept, lengths_mm: Floats, among: Indices) -> None:
         known = among[np.isfinite(lengths_mm[among])]
@@ -54,7 +54,7 @@ def summarise(survey: Survey, distances: Distances, settings: Settings) -> list[
         misfit_mm = np.abs(lengths_mm[known] - mm) - 0.05 * np.isin(known, [value.b_scan for value in values])
         # The middle two of an even number tie, and the hardware's rounding must not choose between them.
         shown = int(known[misfit_mm.round(9).argmin()])
-        values.append(Value(measure, region, round(mm, 2), round(uncertainty_mm, 2), shown))
+        values.append(Length(measure, region, round(mm, 2), round(uncertainty_mm, 2), shown))
 
     add(DISTANCE, SCAN, distances.distance_mm, b_scans)
     if values:

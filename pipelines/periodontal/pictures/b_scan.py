@@ -10,7 +10,7 @@ from pipelines.findings import KeyImage, Mark, Panel
 from pipelines.periodontal.measure.anatomy import optical_depth_mm, true_landmarks_mm
 from pipelines.periodontal.measure.distances import THICKNESS_AT_MM
 from pipelines.periodontal.measure.survey import Survey
-from pipelines.periodontal.measure.values import ENDS, Value
+from pipelines.periodontal.measure.values import ENDS, Length
 from pipelines.periodontal.measures import THICKNESS
 from pipelines.periodontal.pictures import style
 from pipelines.periodontal.vocabulary import Bytes, Floats, Landmark
@@ -48,7 +48,7 @@ class BScanPicture:
     def key_image(self) -> KeyImage:
         return KeyImage(self._rgb, f"{self._name}, corrected for refractive index", self._pixel_mm)
 
-    def mark(self, value: Value, key_image: int) -> Mark:
+    def mark(self, value: Length, key_image: int) -> Mark:
         """A mark counts from the picture's corner, half a pixel from the first pixel's centre."""
         size = np.array(self._rgb.shape[1::-1])
         start, end = ((point + 0.5).clip(0, size).round(2).tolist() for point in self._line_px(value))
@@ -57,7 +57,7 @@ class BScanPicture:
     def plain_panel(self) -> Panel:
         return Panel(self._rgb, self._name)
 
-    def panel(self, labels: Bytes, value: Value | None) -> Panel:
+    def panel(self, labels: Bytes, value: Length | None) -> Panel:
         """With tissue from the band's `labels`, the landmarks that were seen, and a value's line."""
         rgb = overlay(self._rgb, self._labels(labels), style.SEGMENTS, 0.12)
         seen = [landmark for landmark in Landmark if np.isfinite(self._landmarks_px[landmark]).all()]
@@ -83,7 +83,7 @@ class BScanPicture:
         band_rows = self._rows - top.astype(np.float32)
         return np.asarray(cv2.remap(labels, self._columns, band_rows, cv2.INTER_NEAREST), np.uint8)
 
-    def _line_px(self, value: Value) -> Floats:
+    def _line_px(self, value: Length) -> Floats:
         """From the value's first landmark along the tooth; for a thickness, from the surface inwards."""
         tilt, rootward = np.radians(self._survey.pose.tilt_deg), self._survey.lines.rootward
         start, direction = (

@@ -52,8 +52,8 @@ class Region:
         return np.take_along_axis(self.top_rows, columns, axis=1)[..., None] * (0, 1)
 
 
-def find_region(frames: Floats, grid: Grid) -> Region:
-    top_rows = find_surface(frames) - AIR_ROWS
+def find_region(frames: Floats, grid: Grid, known_top_rows: Floats | None = None) -> Region:
+    top_rows = find_surface(frames) - AIR_ROWS if known_top_rows is None else known_top_rows
     bands = np.empty((len(frames), ROWS, frames.shape[2]), np.float32)
 
     def straighten_batch(batch: slice) -> None:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipelines.periodontal.measure.labels import seen_labels, to_source
-from pipelines.periodontal.measure.survey import survey_region
 from pipelines.periodontal.prepare.calibration import Calibration
 from pipelines.periodontal.segment.network import Networks
+from pipelines.periodontal.stages import survey_region
 from pipelines.periodontal.training.labelled import LabelledScan, is_labelled
 from pipelines.periodontal.vocabulary import Floats, Landmark, Tissue
 

@@ -2,24 +2,26 @@
 
 from collections import deque
 from dataclasses import dataclass, replace
+from typing import Self
 
-from pipelines.editing import PHOTO_SIDE_PX, EditError, Preview
-from pipelines.findings import Findings
+from pipelines.editing import PHOTO_SIDE_PX, EditedView, EditError, LabelledImage
+from pipelines.findings import EditingState, Findings
 from pipelines.images import Context, Photo
 from pipelines.plaque.arrays import Bytes, shrink_to_fit, size_of
+from pipelines.plaque.editing.state import restore
 from pipelines.plaque.editing.view import overlay_of, view_of
-from pipelines.plaque.edits import Edits, Number, Step
-from pipelines.plaque.fitting.calibration import recalibrate
+from pipelines.plaque.edits import NO_EDITS, Edits, Number, Step
 from pipelines.plaque.measure import screening
-from pipelines.plaque.measure.coverage import measure_coverage
+from pipelines.plaque.measure.coverage import measure_coverage, photo_bqi
 from pipelines.plaque.measure.draft import Draft, first_draft
+from pipelines.plaque.measure.thresholds import recalibrate
 from pipelines.plaque.report import algorithm_of, caveats_of, measurements_of, refused, report, report_refusal
-from pipelines.plaque.segment.enamel import Enamel
 from pipelines.plaque.segment.frames import with_blank_frame
 from pipelines.plaque.segment.segmentation import Segmentation, with_threshold
 from pipelines.plaque.settings import Settings
 
 _KEPT_DRAFTS = 8
+_MOST_SHIFT_RATIO, _SLACK_POINTS = 2, 1  # of another photo's BQI, against the corrected one's
 _NOTHING_MARKED = "No tooth is marked; brush the teeth as clean, and then their plaque."
 
 
@@ -29,6 +31,11 @@ class _Progress:
     doubt: str | None  # screening's, at that threshold
     steps: tuple[Step, ...]
     draft: Draft
+
+
+def reopen(photo: Photo, settings: Settings, context: Context, state: EditingState) -> "PlaqueEditor":
+    segmentation, objection = restore(state, photo, settings)
+    return PlaqueEditor(photo, segmentation, settings, context, objection)
 
 
 class PlaqueEditor:
@@ -52,15 +59,22 @@ class PlaqueEditor:
 
     def findings(self, edits: Edits) -> Findings:
         draft, refusal = self._apply(edits)
+        recognition = draft.segmentation.recognition
         if refusal:
-            findings = report_refusal(
-                refusal, draft.segmentation.recognition.rgb, self._settings, self._context
-            )
+            findings = report_refusal(refusal, recognition, self._settings, self._context)
         else:
             findings = report(draft, self._settings, self._context, by_hand=edits.by_hand)
-        return replace(findings, algorithm=algorithm_of(self._settings, edits))
+        return replace(findings, algorithm=algorithm_of(recognition, self._settings, edits))
 
-    def preview(self, edits: Edits) -> Preview:
+    def labelled(self, edits: Edits) -> LabelledImage:
+        findings = self.findings(edits)
+        if findings.labels is None:
+            raise EditError(findings.reason)
+        rgb = with_blank_frame(self._photo.rgb, self._unedited.segmentation.recognition.picture)
+        variant = f"disclosed-{self._settings.disclosed}"
+        return LabelledImage(Photo(rgb), {0: findings.labels}, findings.details["bqi"], variant)
+
+    def preview(self, edits: Edits) -> EditedView:
         draft, refusal = self._apply(edits)
         coverage = None if refusal else measure_coverage(draft)
         measurements = (
@@ -72,7 +86,7 @@ class PlaqueEditor:
             "animal": self._context.animal,
             "caveats": caveats_of(draft, self._settings, self._context, by_hand=edits.by_hand),
         }
-        return Preview(measurements, view, overlay_of(draft))
+        return EditedView(measurements, view, overlay_of(draft))
 
     def picture(self, name: str, index: int = 0) -> Bytes:
         if (name, index) != ("photo", 0):
@@ -88,12 +102,15 @@ class PlaqueEditor:
             raise EditError(refusal)
         return recalibrate(draft.segmentation, draft.labels, self._threshold(edits))
 
-    @property
-    def enamel(self) -> Enamel:
-        return self._unedited.segmentation.enamel
+    def unlikeness(self, edits: Edits, other: Self, before: Edits, after: Edits) -> str | None:
+        own_points = self._shift_points(NO_EDITS, edits)
+        if other._shift_points(before, after) > _MOST_SHIFT_RATIO * own_points + _SLACK_POINTS:
+            return "It would change far more than the photo that you corrected."
+        return self._unedited.segmentation.enamel.unlikeness(other._unedited.segmentation.enamel)
 
-    def photo_without_frame_text(self) -> Bytes:
-        return with_blank_frame(self._photo.rgb, self._unedited.segmentation.recognition.picture)
+    def _shift_points(self, before: Edits, after: Edits) -> float:
+        """Of the whole photo's BQI."""
+        return abs(photo_bqi(self._apply(after)[0]) - photo_bqi(self._apply(before)[0]))
 
     def _threshold(self, edits: Edits) -> float:
         return edits.divergence_threshold or self._settings.divergence_threshold

@@ -65,7 +65,7 @@ def measure_coverage(draft: Draft) -> Coverage:
     band = _gum_band(draft, teeth)
     return Coverage(
         labels=draft.labels,
-        bqi=_reported(plaque, tooth),
+        bqi=photo_bqi(draft),
         delta_r={
             level: _reported(plaque & (draft.segmentation.delta_r_percent > level), tooth)
             for level in DELTA_R_LEVELS
@@ -73,6 +73,10 @@ def measure_coverage(draft: Draft) -> Coverage:
         gum_band=_reported(plaque, band) if percent_of(band, tooth) >= 100 * _LEAST_BAND_SHARE else None,
         teeth=teeth,
     )
+
+
+def photo_bqi(draft: Draft) -> float:
+    return _reported(draft.labels == int(Label.PLAQUE), draft.tooth)
 
 
 def _reported(plaque: Mask, area: Mask) -> float:

@@ -5,7 +5,7 @@ import numpy as np
 from pipelines.findings import UNSURE_LIGHT, Skip
 from pipelines.images import Context
 from pipelines.plaque.arrays import Bytes
-from pipelines.plaque.segment.network.model import Scene
+from pipelines.plaque.segment.network.outputs import Scene
 from pipelines.plaque.segment.recognition import Recognition
 
 _NOT_TEETH = (
@@ -33,7 +33,7 @@ def skip_by_format(rgb: Bytes) -> Skip | None:
 
 def skip_by_light(recognition: Recognition, context: Context) -> Skip | None:
     """A profile or a header settles a doubt, and no more: many fluorescence cameras take white light too."""
-    scene = recognition.scene
+    scene = recognition.prediction.scene
     if not may_be_fluorescence(recognition):
         return Skip(_NOT_TEETH if scene[Scene.OTHER] > scene[Scene.WHITE_LIGHT] else _WHITE_LIGHT)
     is_sure = is_surely_fluorescence(recognition)
@@ -43,8 +43,8 @@ def skip_by_light(recognition: Recognition, context: Context) -> Skip | None:
 
 
 def may_be_fluorescence(recognition: Recognition) -> bool:
-    return recognition.scene[Scene.FLUORESCENCE] >= _POSSIBLE
+    return recognition.prediction.scene[Scene.FLUORESCENCE] >= _POSSIBLE
 
 
 def is_surely_fluorescence(recognition: Recognition) -> bool:
-    return recognition.scene[Scene.FLUORESCENCE] >= _SURE
+    return recognition.prediction.scene[Scene.FLUORESCENCE] >= _SURE

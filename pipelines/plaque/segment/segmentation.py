@@ -88,7 +88,7 @@ def _contrast(recognition: Recognition, enamel: Enamel) -> float:
     """A camera's tone curve and saturation scale every difference of colour by this."""
     least, most = _CONTRASTS
     most = float(np.interp(enamel.paleness, (0, 1), (min(_MOST_GREEN_CONTRAST, most), most)))
-    return float(np.clip(recognition.vividness / _USUAL_VIVIDNESS, least, most))
+    return float(np.clip(recognition.prediction.vividness / _USUAL_VIVIDNESS, least, most))
 
 
 def outline_teeth(recognition: Recognition) -> Floats:

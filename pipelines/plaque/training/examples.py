@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from pipelines.plaque.arrays import Bytes, Label, Mask, Size, distance_to, seams
-from pipelines.plaque.segment.network.model import Map, Scene
+from pipelines.plaque.segment.network.outputs import Map, Scene
 from pipelines.plaque.simulator import SimulatedPhoto, photograph_mouth, simulate_photo
 from pipelines.plaque.simulator.dice import Dice
 from pipelines.plaque.simulator.others import simulate_other_picture

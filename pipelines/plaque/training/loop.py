@@ -13,7 +13,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from pipelines.plaque.arrays import Bytes, Floats, Size
-from pipelines.plaque.segment.network.model import Map, MouthNet
+from pipelines.plaque.segment.network.model import MouthNet
+from pipelines.plaque.segment.network.outputs import Map
 from pipelines.plaque.segment.network.standard_look import standardise
 from pipelines.plaque.simulator.dice import Dice
 from pipelines.plaque.training.examples import UNSCORED, Example, make_example

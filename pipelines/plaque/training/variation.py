@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from pipelines.plaque.arrays import Bytes, Floats, blend, blur, distance_to, size_of
-from pipelines.plaque.segment.network.model import Map, Scene
+from pipelines.plaque.segment.network.outputs import Map, Scene
 from pipelines.plaque.simulator.dice import Dice
 from pipelines.plaque.training.examples import UNSCORED, Example
 

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from node.access.logins import TRIES_PER_NAME
 from node.cli.app import app
-from node.review.desk import Desk
+from node.review.child import ReviewChild
 from node.store.tables import AuditEvent, Login
 from node.web.app import for_people, web_app
 from tests.support.datasets import photo_dataset
@@ -32,7 +32,7 @@ def routes_of(application):
 @pytest.fixture
 def routes(clinic):
     with web_app(clinic.store, clinic.transfers, health=None) as outer:
-        return sorted(routes_of(outer) | routes_of(for_people(Desk(clinic.store))))
+        return sorted(routes_of(outer) | routes_of(for_people(clinic.store, ReviewChild())))
 
 
 def actions(web):

@@ -11,13 +11,13 @@ from pydicom.uid import generate_uid
 from dicom_io.errors import InputError
 from dicom_io.instances.wrapping import Subject, wrap
 from node.cli.plaque import calibrate, evaluate
-from node.fitting.photos import export_correction
 from pipelines.editing import EditError
 from pipelines.images import Context, Photo
 from pipelines.plaque.edits import Edits, Flip
 from pipelines.plaque.pipeline import analyse
 from pipelines.plaque.settings import Settings
 from pipelines.plaque.simulator import simulate_photo
+from tests.support.editing import corrected, export_correction
 
 SIZE_PX = (480, 270)
 
@@ -144,13 +144,13 @@ def test_exported_corrections_calibrate_and_evaluate(tmp_path, capsys):
     for seed in (1, 2):
         photo = simulate_photo(seed, coverage_percent=30, size_px=SIZE_PX).photo
         if seed == 1:  # replaced by the next export
-            export_correction(photo, Settings(), Context(), Edits(), tmp_path, "R.1")
-        export_correction(photo, Settings(), Context(), edits, tmp_path, f"r.{seed}")
-        findings = analyse(photo, Settings(), Context(), edits)
+            export_correction(photo, Settings(), Context(), Edits(), tmp_path, "R-1")
+        export_correction(photo, Settings(), Context(), edits, tmp_path, f"r-{seed}")
+        findings = corrected(photo, Settings(), Context(), edits)
         bqis.append(findings.details["bqi"])
-        with Image.open(tmp_path / "photos" / f"r.{seed}.png") as saved:
+        with Image.open(tmp_path / "photos" / f"r-{seed}.png") as saved:
             assert (saved.info, np.array_equal(saved, photo.rgb)) == ({}, True)
-        assert np.array_equal(Image.open(tmp_path / "masks" / f"r.{seed}.png"), findings.labels)
+        assert np.array_equal(Image.open(tmp_path / "masks" / f"r-{seed}.png"), findings.labels)
     calibrate(tmp_path / "photos", [tmp_path / "masks"])
     assert printed_settings(capsys.readouterr().out).divergence_threshold == pytest.approx(12, rel=0.1)
     evaluate(tmp_path / "photos", tmp_path / "out", tmp_path / "scores.csv", unit="percent")

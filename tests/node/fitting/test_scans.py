@@ -5,12 +5,13 @@ import pytest
 from pydicom import dcmread
 
 from dicom_io.reading.labels import find_labelled_scans
-from node.fitting.scans import ScanReader, export_correction
+from node.fitting.scans import ScanReader
 from pipelines.editing import EditError
 from pipelines.images import Context
 from pipelines.periodontal.edits import Drag, Edits, Hide
 from pipelines.periodontal.settings import Settings
 from tests.pipelines.periodontal.scans import small_scan
+from tests.support.editing import export_correction
 
 
 @pytest.fixture(scope="module")

@@ -271,7 +271,8 @@ def test_a_replaced_calibration_file_alters_nothing_that_is_stored(web, tmp_path
     stored = read(client, scan)["analysis"]["values"]
     assert client.post(f"/api/results/{scan}/preview", json={}).json()["values"] == stored
     calibrate(1.1)
-    assert "calibration has changed" in client.post(f"/api/results/{scan}/preview", json={}).text
-    assert "calibration has changed" in save(client, scan, {"surface": "buccal"}, sign=True).text
-    save(client, scan, sign=True).raise_for_status()
-    assert read(client, scan)["analysis"]["values"] == stored
+    assert client.post(f"/api/results/{scan}/preview", json={}).json()["values"] == stored
+    save(client, scan, {"surface": "buccal"}, sign=True).raise_for_status()
+    assert [each["value"] for each in read(client, scan)["analysis"]["values"]] == [
+        each["value"] for each in stored
+    ]

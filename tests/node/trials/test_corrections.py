@@ -58,5 +58,5 @@ def test_corrections_come_out_as_train_and_calibrate_read_them(web, tmp_path, mo
     )  # as if it had been upgraded
     said = export(tmp_path / "later")
     assert f"Skipped result {scan}: It is withdrawn" in said
-    assert f"Skipped result {photo}: Today's model" in said
+    assert f"Skipped result {photo}: This version of Gumline no longer gives" in said
     assert not (tmp_path / "later").exists()

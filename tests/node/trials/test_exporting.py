@@ -8,7 +8,7 @@ from sqlalchemy import delete
 from node.config.site_file import Mouth
 from node.results.record import Corrections
 from node.store.tables import Secret
-from node.trials.exporting import Export, Table
+from node.trials.exporting import Export, TrialTable
 from node.trials.reading import Days
 from pipelines.teeth import Tooth
 from tests.support.datasets import not_ours
@@ -19,7 +19,7 @@ JANUARY, MAY = "2026-01-15", "2026-05-15"
 EDITED = Corrections(edits={"steps": [{"kind": "drag"}]})
 
 
-def exported(clinic, table=Table.VALUES, days=None, *, pseudonyms=False):
+def exported(clinic, table=TrialTable.VALUES, days=None, *, pseudonyms=False):
     export = Export(clinic.config, clinic.database, "test", days or Days())
     text = b"".join(export.table(table, with_pseudonyms=pseudonyms)).decode("utf-8-sig")
     return list(csv.DictReader(text.splitlines()))
@@ -81,7 +81,7 @@ def test_pseudonyms_are_stable_and_secret_and_name_nobody(clinic):
     for day in (JANUARY, MAY):
         store(clinic.database, day, photo(10), patient_id="")
 
-    rows, coverage = (exported(clinic, table, pseudonyms=True) for table in Table)
+    rows, coverage = (exported(clinic, table, pseudonyms=True) for table in TrialTable)
     assert rows[:2] == before
     subjects = [row["subject"] for row in rows]
     assert [subjects.index(each) for each in subjects] == [0, 0, 0, 3, 4, 5]
@@ -112,7 +112,7 @@ def test_coverage_counts_each_place_once_and_keeps_dye_apart(clinic):
     revise(clinic.database, 1, sign=True)
     store(clinic.database, MAY, photo(None))
     names = "visit_date disclosed basis count total_coverage mean_coverage photos unsigned not_measured"
-    assert columns(exported(clinic, Table.COVERAGE), names) == [
+    assert columns(exported(clinic, TrialTable.COVERAGE), names) == [
         (JANUARY, "unknown", "photos", "3", "60.0", "20.0", "4", "3", "1"),
         (JANUARY, "unknown", "teeth", "3", "90.0", "30.0", "3", "2", "0"),
         (JANUARY, "yes", "photos", "1", "80.0", "80.0", "1", "1", "0"),
@@ -120,7 +120,7 @@ def test_coverage_counts_each_place_once_and_keeps_dye_apart(clinic):
         (MAY, "unknown", "photos", "0", "", "", "0", "0", "1"),
     ]
     clinic.config = clinic.config.model_copy(update={"mouth": Mouth(numbering="FDI", teeth=(11, 36, 46))})
-    assert columns(exported(clinic, Table.COVERAGE)[1:2], "count mean_coverage missing_teeth") == [
+    assert columns(exported(clinic, TrialTable.COVERAGE)[1:2], "count mean_coverage missing_teeth") == [
         ("2", "42.5", "FDI 46")
     ]
 
@@ -130,7 +130,7 @@ def test_a_mixture_of_calibrations_shows(clinic):
     store(
         clinic.database, MAY, plain, replace(plain, algorithm=replace(plain.algorithm, calibration="fitted"))
     )
-    assert columns(exported(clinic, Table.COVERAGE), "device calibration") == [("SCANNER", "fitted | none")]
+    assert columns(exported(clinic, TrialTable.COVERAGE), "device calibration") == [("SCANNER", "fitted | none")]
 
 
 def test_a_range_includes_both_ends_across_reads(clinic, monkeypatch):

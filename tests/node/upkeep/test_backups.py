@@ -8,7 +8,7 @@ import pytest
 from dicom_io.elements import assign
 from dicom_io.errors import InputError
 from node.config.site_file import load_config
-from node.review.desk import Desk
+from node.review.cases import open_case
 from node.store.database import FILE_NAME, Database
 from node.store.tables import AuditEvent, Input, Login, Revision, Role, User
 from node.upkeep import backups, strays
@@ -184,8 +184,7 @@ def test_the_pages_accept_a_restored_result(clinic, tmp_path):
     clinic.analyse()
     command(clinic, "backup", tmp_path / "backup")
     restore(clinic, tmp_path / "backup")
-    desk = Desk(clinic.store)
-    assert desk.case(1, desk.case(1).revision).revision > 1
+    assert open_case(clinic.store, 1, open_case(clinic.store, 1).revision).revision > 1
 
 
 def test_the_report_of_resent_images_waits_until_each_is_confirmed(clinic, tmp_path):

@@ -6,7 +6,7 @@ import pytest
 
 from pipelines.images import Context
 from pipelines.plaque.report import report
-from pipelines.plaque.segment.network.model import Scene
+from pipelines.plaque.segment.network.outputs import Scene
 from pipelines.plaque.settings import Settings
 
 SIZE_PX = (1920, 1080)
@@ -80,7 +80,10 @@ def test_caveats(draft, animal):
 
 
 def test_a_light_that_was_taken_on_trust_is_a_caveat(segmentation, draft, draft_of):
-    recognition = replace(segmentation.recognition, scene=dict(zip(Scene, (0.6, 0.4, 0), strict=True)))
+    scene = dict(zip(Scene, (0.6, 0.4, 0), strict=True))
+    recognition = replace(
+        segmentation.recognition, prediction=replace(segmentation.recognition.prediction, scene=scene)
+    )
     doubtful = draft_of(replace(segmentation, recognition=recognition))
     caveats = [report(each, Settings(), Context(declared=True)).caveats[0] for each in (doubtful, draft)]
     assert ["light in doubt" in each for each in caveats] == [True, False]

@@ -5,7 +5,8 @@ from PIL import Image
 from safetensors.torch import load_file, save_file
 from typer import BadParameter
 
-from pipelines.plaque.segment.network.model import Encoder, Map, MouthNet, Scene
+from pipelines.plaque.segment.network.model import Encoder, MouthNet
+from pipelines.plaque.segment.network.outputs import Map, Scene
 from pipelines.plaque.simulator import simulate_photo
 from pipelines.plaque.simulator.dice import Dice
 from pipelines.plaque.training import loop

@@ -1,6 +1,5 @@
 """A U-Net on the first three stages of ResNet-18, with a second head that names the kind of picture."""
 
-from enum import IntEnum
 from itertools import pairwise
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from pipelines.plaque.segment.network.outputs import Map, Scene
 from pipelines.plaque.segment.network.standard_look import LOOK_VALUES, without_red_cast
 
 WEIGHTS_PATH = Path(__file__).with_name("weights.safetensors")
@@ -15,21 +15,6 @@ STRIDE_PX = 32
 _PLAINLY = 0.9  # a probability
 _ENCODER_WIDTHS = (16, 64, 128, 256, 96)  # at a half of the picture's size, a quarter, and so on
 _DECODER_WIDTHS = (16, 40, 64, 96, 96)
-
-
-class Map(IntEnum):
-    """The output channels. Each is a logit."""
-
-    TOOTH = 0  # natural tooth, with or without deposit
-    CORE = 1  # on a tooth: away from its outline, so that neighbours' cores never touch
-    PLAQUE = 2  # on a tooth
-    GUM = 3  # beside a tooth: gum, and not lip or the inside of the mouth
-
-
-class Scene(IntEnum):
-    FLUORESCENCE = 0
-    WHITE_LIGHT = 1
-    OTHER = 2
 
 
 def _convolution(channels_in: int, channels_out: int, stride: int = 1) -> nn.Sequential:

@@ -12,17 +12,18 @@ from pipelines.editing import EditError
 from pipelines.images import Context, Spacing, Volume
 from pipelines.periodontal.editing.editor import ScanEditor
 from pipelines.periodontal.editing.redrawing import HAND_SPREAD_MM
+from pipelines.periodontal.editing.state import restore
 from pipelines.periodontal.edits import Drag, Draw, Edits, Hide, Point
+from pipelines.periodontal.measure.masks import landmarks_in
 from pipelines.periodontal.measure.refusals import Refusal
-from pipelines.periodontal.pipeline import analyse, open_editor, survey_to_correct
-from pipelines.periodontal.prepare.calibration import Calibration
+from pipelines.periodontal.pipeline import analyse
 from pipelines.periodontal.report import MOTION_UNJUDGED
 from pipelines.periodontal.settings import Settings
 from pipelines.periodontal.simulator.anatomy import Site
 from pipelines.periodontal.simulator.view import Pose
-from pipelines.periodontal.training.labelled import landmarks_in
 from pipelines.periodontal.vocabulary import Landmark, Tissue
 from tests.pipelines.periodontal.scans import per_b_scan, shaken, small_scan, values_of
+from tests.support.editing import corrected, open_editor
 
 DISTANCE = ("gumline-crest", "scan")
 THICKNESS, SHORTEST = ("gum-thickness", "scan"), ("gumline-bone-3d", "scan")
@@ -37,7 +38,7 @@ def after(editor, *steps):
 
 
 def analysed(volume, *steps):
-    return analyse(volume, Settings(), Context(), Edits(steps=steps))
+    return corrected(volume, Settings(), Context(), Edits(steps=steps))
 
 
 def line(preview, landmark, key="position_mm"):
@@ -138,14 +139,16 @@ def test_a_crest_dragged_off_the_bone_has_no_thickness(editor):
 
 def test_a_scan_in_which_the_network_traced_nothing_can_be_drawn(held):
     scan, _ = held
-    survey, _ = survey_to_correct(scan.volume, Settings())
+    survey, *measured_with = restore(
+        analyse(scan.volume, Settings(), Context()).state, scan.volume, Settings()
+    )
     blind = replace(
         survey,
         lines=replace(survey.lines, points_mm=survey.lines.points_mm * np.nan, rootward=1),
         segmentation=replace(survey.segmentation, confidence=survey.segmentation.confidence * 0),
         pose=replace(survey.pose, tilt_deg=0),
     )
-    editor, gumline = ScanEditor(blind, Calibration(), Settings()), true_line(scan, "gumline")
+    editor, gumline = ScanEditor(scan.volume, blind, *measured_with, Settings()), true_line(scan, "gumline")
     drawn = after(editor, gumline, true_line(scan, "crest"))
     assert values_of(drawn)[DISTANCE] == pytest.approx(np.median(scan.distance_mm), abs=0.08)
     assert MOTION_UNJUDGED in drawn.view["caveats"]
@@ -153,7 +156,9 @@ def test_a_scan_in_which_the_network_traced_nothing_can_be_drawn(held):
         after(editor, gumline, true_line(scan, "crest", with_depth=False))
 
     rootless = replace(blind, anatomy=replace(blind.anatomy, tooth=blind.anatomy.outer))
-    drawn = after(ScanEditor(rootless, Calibration(), Settings()), gumline, true_line(scan, "crest"))
+    drawn = after(
+        ScanEditor(scan.volume, rootless, *measured_with, Settings()), gumline, true_line(scan, "crest")
+    )
     assert drawn.measurements[0].absent_reason == Refusal.NO_AXIS
 
 
@@ -222,9 +227,9 @@ def test_the_preview_is_what_the_analysis_gives(scan, editor, edits):
         preview = editor.preview(edits)
     except EditError as error:
         with pytest.raises(EditError, match=str(error)):
-            analyse(scan.volume, Settings(), Context(), edits)
+            corrected(scan.volume, Settings(), Context(), edits)
         return
-    findings = analyse(scan.volume, Settings(), Context(), edits)
+    findings = corrected(scan.volume, Settings(), Context(), edits)
     assert preview.measurements == tuple(replace(each, mark=None) for each in findings.measurements)
     assert preview.view["distance_mm"] == findings.details["distance_mm"]
     assert json.loads(json.dumps(preview.view, allow_nan=False)) == preview.view

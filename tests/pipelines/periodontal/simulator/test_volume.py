@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pipelines.periodontal.measure.masks import landmarks_in
 from pipelines.periodontal.simulator.anatomy import Site
 from pipelines.periodontal.simulator.scanner import Scanner, random_scanner
 from pipelines.periodontal.simulator.view import Pose
 from pipelines.periodontal.simulator.volume import simulate_any
-from pipelines.periodontal.training.labelled import landmarks_in
 from pipelines.periodontal.vocabulary import Landmark, Scene
 from tests.pipelines.periodontal.scans import small_scan
 

@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipelines.periodontal.training.labelled import held_out_patients, landmarks_in
+from pipelines.periodontal.measure.masks import landmarks_in
+from pipelines.periodontal.training.labelled import held_out_patients
 from pipelines.periodontal.vocabulary import Tissue
 
 

@@ -9,10 +9,11 @@ from pipelines.findings import Status
 from pipelines.images import Context, Photo
 from pipelines.plaque.arrays import Label
 from pipelines.plaque.edits import Brush, Edits, Number
-from pipelines.plaque.pipeline import analyse, open_editor
+from pipelines.plaque.pipeline import analyse
 from pipelines.plaque.settings import Settings
 from pipelines.plaque.simulator.others import simulate_other_picture
 from pipelines.teeth import Tooth
+from tests.support.editing import corrected, open_editor
 
 
 def by_hand(*steps):
@@ -34,7 +35,7 @@ def test_a_photo_without_a_number_starts_from_its_outlines_and_is_marked(simulat
         Brush(line_px=[(x, 0), (x, 359)], radius_px=160, to=to, teeth_only=True)
         for x, to in ((160, "plaque"), (480, "clean_tooth"))
     )
-    findings = analyse(photo, Settings(), Context(), by_hand(left, right))
+    findings = corrected(photo, Settings(), Context(), by_hand(left, right))
     assert findings.measurements == editor.preview(by_hand(left, right)).measurements
     teeth = truth.labels > 0
     assert ((findings.labels > 0) == teeth).mean() > 0.9
@@ -47,7 +48,7 @@ def test_a_photo_without_a_number_starts_from_its_outlines_and_is_marked(simulat
 
 def test_no_plaque_is_guessed_under_white_light(simulated):
     photo = simulated(camera="white-light", coverage_percent=40).photo
-    assert analyse(photo, Settings(), Context(), by_hand()).details["bqi"] == 0
+    assert corrected(photo, Settings(), Context(), by_hand()).details["bqi"] == 0
 
 
 def test_a_tooth_that_was_not_found_is_brushed_and_given_the_sources_number():
@@ -68,5 +69,5 @@ def test_a_tooth_that_was_not_found_is_brushed_and_given_the_sources_number():
 def test_any_picture_can_be_graded(seed, columns, rows):
     photo = Photo(cv2.resize(simulate_other_picture(seed, (320, 240)), (columns, rows)))
     everything = Brush(line_px=[(columns / 2, rows / 2), (1e6, -1e6)], radius_px=1e6, to="plaque")
-    findings = analyse(photo, Settings(), Context(), by_hand(everything))
+    findings = corrected(photo, Settings(), Context(), by_hand(everything))
     assert (findings.details["bqi"], findings.labels.shape) == (100, (rows, columns))

@@ -8,10 +8,11 @@ from pipelines.editing import EditError
 from pipelines.images import Context, Photo
 from pipelines.plaque.edits import Brush, Edits, Flip, Merge, Number, Place, Split
 from pipelines.plaque.measure import screening
-from pipelines.plaque.pipeline import analyse, open_editor
+from pipelines.plaque.pipeline import analyse
 from pipelines.plaque.settings import Settings
 from pipelines.teeth import Tooth
 from tests.benchmarks.plaque_painting import paint_plaque
+from tests.support.editing import corrected, open_editor
 
 NAMED = Context(tooth="FDI 11")
 FDI_11, FDI_12, FDI_21 = (Tooth("FDI", number) for number in (11, 12, 21))
@@ -86,7 +87,7 @@ def test_a_preview_is_the_analysis_whatever_was_done_and_undone(photo, editor, n
         assert len(set(numbers)) == len(numbers)
     assert len(steps) >= 3
     stored = Edits.model_validate_json(Edits(steps=steps, divergence_threshold=threshold).model_dump_json())
-    assert analyse(photo, Settings(), context, stored).measurements == preview.measurements
+    assert corrected(photo, Settings(), context, stored).measurements == preview.measurements
     assert len({(each.measure, each.region.key) for each in preview.measurements}) == len(
         preview.measurements
     )
@@ -174,7 +175,9 @@ def test_a_bad_step_gets_its_cause(editor, points):
 
 def test_an_animal_takes_triadan_numbers(photo, points):
     with pytest.raises(EditError, match="Triadan"):
-        analyse(photo, Settings(), Context(animal=True), Edits(steps=[Number(at_px=points[0], tooth=FDI_12)]))
+        corrected(
+            photo, Settings(), Context(animal=True), Edits(steps=[Number(at_px=points[0], tooth=FDI_12)])
+        )
 
 
 def test_the_reviewer_places_the_sources_number_and_moves_it(named_editor, points):
@@ -240,10 +243,11 @@ def test_no_threshold_gets_round_screening(simulated):
     photo = Photo(paint_plaque(clean.photo.rgb, clean.labels > 0, 60, "faint", seed=0))
     assert analyse(photo, Settings(), Context()).details["bqi"] == pytest.approx(60, abs=3)
     assert (
-        analyse(photo, strict, Context(), Edits(divergence_threshold=3.5)).reason == screening.UNCLEAR_PLAQUE
+        corrected(photo, strict, Context(), Edits(divergence_threshold=3.5)).reason
+        == screening.UNCLEAR_PLAQUE
     )
     assert (
-        analyse(photo, Settings(), Context(), Edits(divergence_threshold=100)).reason
+        corrected(photo, Settings(), Context(), Edits(divergence_threshold=100)).reason
         == screening.UNCLEAR_PLAQUE
     )
     with pytest.raises(EditError, match="cannot be told from enamel"):

@@ -8,9 +8,10 @@ from pipelines.images import Context
 from pipelines.plaque.arrays import Label
 from pipelines.plaque.edits import Edits, Flip
 from pipelines.plaque.fitting.calibration import calibrate_on_clean_teeth, calibrate_on_masks, sample_camera
-from pipelines.plaque.pipeline import analyse, open_editor
+from pipelines.plaque.pipeline import analyse
 from pipelines.plaque.settings import Settings
 from pipelines.plaque.stages import segment_photo
+from tests.support.editing import corrected, open_editor
 
 
 def error(truth, settings):
@@ -57,7 +58,7 @@ def test_one_corrected_photo_mends_the_rest_of_its_series(simulated):
     ]
     flips = Edits(steps=[Flip(at_px=(x, y), to="plaque") for y, x in inside])
     carried = Edits(divergence_threshold=open_editor(first.photo, strict, Context()).series_threshold(flips))
-    mended = analyse(second.photo, strict, Context(), carried).details
+    mended = corrected(second.photo, strict, Context(), carried).details
     assert error(second, strict) > 5
     assert abs(mended["bqi"] - second.bqi) < 3
     assert mended["disclosed"] == "no"

@@ -8,8 +8,8 @@ from pipelines.images import Context
 from pipelines.plaque.arrays import Label
 from pipelines.plaque.edits import Edits, Flip
 from pipelines.plaque.measure.screening import NO_TOOTH
-from pipelines.plaque.pipeline import analyse
 from pipelines.plaque.settings import Settings
+from tests.support.editing import corrected
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +37,7 @@ def clicks_on(mask, to):
 
 def test_corrections_reach_the_numbers_and_the_labels(simulated, segmentation):
     clicks = clicks_on(segmentation.labels() == Label.PLAQUE, "clean_tooth")
-    findings = analyse(simulated().photo, Settings(), Context(), clicks)
+    findings = corrected(simulated().photo, Settings(), Context(), clicks)
     assert findings.details["bqi"] < 0.5
     assert (findings.labels == Label.PLAQUE).mean() < 0.005
 
@@ -45,4 +45,4 @@ def test_corrections_reach_the_numbers_and_the_labels(simulated, segmentation):
 def test_removing_every_tooth_leaves_no_number(simulated):
     classes = ("clean_tooth", "plaque", "clean_tooth", "plaque", "background")
     clicks = Edits(steps=[Flip(at_px=(0, 0), to=to, whole_patch=True) for to in classes])
-    assert analyse(simulated().photo, Settings(), Context(), clicks).reason == NO_TOOTH
+    assert corrected(simulated().photo, Settings(), Context(), clicks).reason == NO_TOOTH

@@ -11,7 +11,7 @@ from pipelines.images import Context, Photo
 from pipelines.plaque.measure import screening
 from pipelines.plaque.pipeline import analyse
 from pipelines.plaque.segment.light import skip_by_light
-from pipelines.plaque.segment.network.model import Scene
+from pipelines.plaque.segment.network.outputs import Scene
 from pipelines.plaque.segment.segmentation import segment
 from pipelines.plaque.settings import Settings
 from pipelines.plaque.simulator.others import simulate_other_picture
@@ -80,7 +80,8 @@ def test_crowns_alone_are_not_measured(simulated):
 )
 def test_a_profile_or_a_header_settles_a_doubt_about_the_light(segmentation, probability, context, answer):
     scene = dict(zip(Scene, (probability, 1 - probability, 0), strict=True))
-    skip = skip_by_light(replace(segmentation.recognition, scene=scene), Context(**context))
+    prediction = replace(segmentation.recognition.prediction, scene=scene)
+    skip = skip_by_light(replace(segmentation.recognition, prediction=prediction), Context(**context))
     assert (skip is not None and skip.reason == UNSURE_LIGHT) == (answer == "unsure")
     assert answer in (skip.reason if skip else "measured")
 

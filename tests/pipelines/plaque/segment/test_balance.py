@@ -16,7 +16,7 @@ def stripes(*colours):
     tooth, red = (
         np.tile(np.repeat(row, widths), (40, 1)).astype("f") for row in ([-9, 1, 9, 9], [0, 0, -9, 9])
     )
-    return Recognition(np.tile(rgb, (40, 1, 1)), tooth, tooth, red, -tooth, {}, np.ones(tooth.shape, bool))
+    return Recognition(np.tile(rgb, (40, 1, 1)), tooth, tooth, red, -tooth, np.ones(tooth.shape, bool), None)
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ export async function loadPicture(url) {
   return image;
 }
 
-/** It asks for one picture at a time, since one worker serves pictures and previews in turn. */
+/** It asks for one picture at a time, since one process serves pictures and previews in turn. */
 export class Scroller extends EventTarget {
   #review;
   #kept = new Map();
