@@ -16,7 +16,8 @@ from dicom_io.reading.files import DECODERS
 from node.config.profiles import Profile
 from node.config.site_file import Config
 from node.results.fhir.terminology import CODE_SYSTEM, REVISION_SYSTEM
-from node.results.record import BUNDLE, Stored
+from node.results.file_names import BUNDLE
+from node.results.record import Stored
 from node.results.revising import withdraw
 from node.results.scan import process_scan
 from node.results.visit import process_visit

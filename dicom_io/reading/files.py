@@ -132,6 +132,8 @@ def decode(source: Dataset) -> NDArray[Any]:
 
     It may be a read-only view of the source's bytes, since a copy of a volume is costly.
     """
+    if (frames := getattr(source, "decoded_frames", None)) is not None:
+        return np.asarray(frames)
     with reading("The pixel data"):
         if "PixelData" not in source:
             raise ValueError("it is missing")

@@ -3,6 +3,7 @@
 import hashlib
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from pydicom import Dataset
@@ -13,6 +14,7 @@ from dicom_io.errors import InputError, reading
 from dicom_io.geometry import read_geometry
 from dicom_io.header import read_identity
 from dicom_io.kinds import OCT_CLASSES, PHOTO_CLASSES
+from dicom_io.reading.decoded import save_decoded
 from dicom_io.reading.files import decode
 
 
@@ -23,16 +25,19 @@ class Fingerprint:
     damaged: bool = False
 
 
-def fingerprint(source: Dataset) -> Fingerprint:
+def fingerprint(source: Dataset, decoded_path: Path | None = None) -> Fingerprint:
+    """Compressed pixels are saved at `decoded_path`, for their analysis."""
     could_be_ours = text(source, "SOPClassUID") in OCT_CLASSES + PHOTO_CLASSES
     if could_be_ours:
         with suppress(InputError):  # the analysis reports it, for the whole of a series
-            return _of_image(source)
+            return _of_image(source, decoded_path)
     return Fingerprint(_digest(source, _stored_values(source)), damaged=could_be_ours)
 
 
-def _of_image(source: Dataset) -> Fingerprint:
+def _of_image(source: Dataset, decoded_path: Path | None) -> Fingerprint:
     frames = np.ascontiguousarray(decode(source))
+    if decoded_path and source.file_meta.TransferSyntaxUID.is_compressed:
+        save_decoded(frames, decoded_path)
     with reading("The image's geometry"):
         geometry = read_geometry([source])
     pixels = xxh3_128(frames.data).hexdigest()  # a tenth of SHA-256's time, and senders are not adversaries

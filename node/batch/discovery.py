@@ -18,8 +18,9 @@ from dicom_io.kinds import Kind
 from dicom_io.reading.files import read_dataset
 from dicom_io.reading.rasters import ARRAY_SUFFIX, PICTURE_SUFFIXES, is_grey_picture
 from node.config.profiles import DEFAULT_PROFILE, Profile, SpacingMm, choose_profile
+from node.results.file_names import BUNDLE
 from node.results.inspection import profile_of, route
-from node.results.record import BUNDLE, NoResult
+from node.results.record import NoResult
 from pipelines.findings import Status
 
 _FEWEST_SLICES = 3  # two numbered pictures are more likely two scans

@@ -8,7 +8,7 @@ from typing import Any
 
 from node.base.csv_files import write_table
 from node.batch.run import AnalysedItem
-from node.results import record as names
+from node.results import file_names as names
 from node.results.record import NoResult, ScanRecord
 from pipelines.registry import pipeline_of_mean
 

@@ -18,8 +18,9 @@ from node.base.child_process import ChildProcess
 from node.batch.discovery import Item
 from node.batch.manifest import Description, Manifest
 from node.config.profiles import Profile
+from node.results.file_names import WRAPPED_SOURCE
 from node.results.loading import given_spacing
-from node.results.record import WRAPPED_SOURCE, NoResult, ScanRecord, Stored, VisitRecord
+from node.results.record import NoResult, ScanRecord, Stored, VisitRecord
 from node.results.scan import Outcome, process_scan
 from node.results.visit import process_visit
 from pipelines.findings import Skip, Status

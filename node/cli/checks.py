@@ -212,7 +212,7 @@ def _callback_problem(config: Config, source: Source) -> str | None:
         if link.association.is_established:
             return None if archives_of(config) else "No destination is an archive, so all commitment fails."
         return (
-            f"{link.problem() or 'It does not accept Files Commitment.'} It hears no commitment "
+            f"{link.problem() or 'It does not accept Storage Commitment.'} It hears no commitment "
             f"answers until it listens on port {source.port}, and accepts {config.dicom.ae_title}."
         )
 

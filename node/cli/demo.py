@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from node.base.console import console
-from node.cli.serve import start_logging, stop_requested, wait_until
+from node.cli.serve import stop_requested, wait_until
 
 
 class Simulated(StrEnum):
@@ -23,6 +23,7 @@ def demo(
     ] = False,
 ) -> None:
     """Push simulated images through a node to a small PACS and EHR, all on loopback."""
+    from node.base.logs import start_logging
     from node.demo.practice import running_practice
     from node.demo.tour import DemoError, tour
 

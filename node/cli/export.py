@@ -3,20 +3,18 @@
 import shlex
 from collections import Counter
 from contextlib import closing
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from node.base.console import console
-from node.cli.options import DEFAULT_SITE_FILE, SiteFile
+from node.cli.options import DEFAULT_SITE_FILE, Since, SiteFile, Until, open_store, read_config
 
 if TYPE_CHECKING:
     from node.trials.exporting import Export
 
 _DEFAULT_FOLDER = Path("export")
-_DAY = ["%Y-%m-%d"]
 
 
 def export(
@@ -25,12 +23,8 @@ def export(
         Path | None,
         typer.Option(file_okay=False, metavar="DIR", help=f"For the tables. Default: {_DEFAULT_FOLDER}."),
     ] = None,
-    since: Annotated[
-        datetime | None, typer.Option(formats=_DAY, metavar="DATE", help="The first day of visits.")
-    ] = None,
-    until: Annotated[
-        datetime | None, typer.Option(formats=_DAY, metavar="DATE", help="The last day, included.")
-    ] = None,
+    since: Since = None,
+    until: Until = None,
     pseudonyms: Annotated[
         bool, typer.Option("--pseudonyms", help="Stable pseudonyms, in place of names and ids.")
     ] = False,
@@ -42,18 +36,14 @@ def export(
     ] = None,
 ) -> None:
     """Write values and plaque coverage as tidy CSV, or corrected images to learn from."""
-    from node.config.site_file import load_config
     from node.store.audit import command_line_user
-    from node.store.database import open_existing
     from node.store.files import private_files
     from node.trials.exporting import Export
     from node.trials.reading import Days
 
-    config, days = (
-        load_config(site_file),
-        Days(since.date() if since else None, until.date() if until else None),
-    )
-    with private_files(), closing(open_existing(config)) as database:
+    config = read_config(site_file)
+    days = Days(since.date() if since else None, until.date() if until else None)
+    with private_files(), closing(open_store(config).database) as database:
         wanted = Export(config, database, command_line_user(), days)
         if corrections:
             _write_corrections(wanted, corrections, site_file)

@@ -1,19 +1,16 @@
 """`gumline fetch`."""
 
-from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from dicom_io.errors import InputError
 from node.base.console import console
-from node.cli.options import DEFAULT_SITE_FILE, SiteFile
+from node.cli.options import DEFAULT_SITE_FILE, Since, SiteFile, Until, open_store, read_config
 
 if TYPE_CHECKING:
     from node.config.site_file import Config, DicomDestination
     from node.receive.query import Study
-
-_DAY = ["%Y-%m-%d"]
 
 
 def fetch(
@@ -24,18 +21,17 @@ def fetch(
     patient: Annotated[str, typer.Option(metavar="ID", help="The patient's id, exactly.")] = "",
     accession: Annotated[str, typer.Option(metavar="NUMBER", help="The accession number, exactly.")] = "",
     study: Annotated[str, typer.Option(metavar="UID", help="The study's UID.")] = "",
-    since: Annotated[datetime | None, typer.Option(formats=_DAY, help="The first day.")] = None,
-    until: Annotated[datetime | None, typer.Option(formats=_DAY, help="The last day.")] = None,
+    since: Since = None,
+    until: Until = None,
     only_list: Annotated[bool, typer.Option("--list", help="Show the studies, and fetch nothing.")] = False,
     move: Annotated[
         bool | None, typer.Option("--move/--get", help="C-MOVE or C-GET. Default: C-GET where it is offered.")
     ] = None,
 ) -> None:
     """Pull earlier studies from a PACS. They are analysed, and their results sent, like any others."""
-    from node.config.site_file import load_config
     from node.receive.query import Query, find_studies
 
-    config = load_config(site_file)
+    config = read_config(site_file)
     pacs = _chosen_pacs(config, destination)
     days = (since.date() if since else None, until.date() if until else None)
     query = Query(_typed(patient), _typed(accession), _typed(study), *days)
@@ -67,11 +63,8 @@ def _retrieve(config: "Config", pacs: "DicomDestination", studies: list["Study"]
     """Whether all of them came whole."""
     from node.receive.retrieval import get_study, move_study, offers_get
     from node.store import audit
-    from node.store.database import open_existing
-    from node.store.files import Files
-    from node.store.store import Store
 
-    store, is_whole = Store(config, open_existing(config), Files(config.data_dir, "fetch")), True
+    store, is_whole = open_store(config), True
     move = not offers_get(config, pacs) if move is None else move
     for study in studies:
         with store.database.writing() as session:

@@ -10,7 +10,7 @@ import typer
 
 from dicom_io.errors import InputError
 from node.base.console import console
-from node.cli.options import DEFAULT_SITE_FILE, SiteFile
+from node.cli.options import DEFAULT_SITE_FILE, SiteFile, open_store, read_config
 
 if TYPE_CHECKING:
     from node.store.overview import ListedInput, Overview
@@ -19,9 +19,8 @@ if TYPE_CHECKING:
 def check(site_file: SiteFile = DEFAULT_SITE_FILE) -> None:
     """Test the site file and each destination, and say how to mend what fails."""
     from node.cli.checks import check_site
-    from node.config.site_file import load_config
 
-    config, has_failed = load_config(site_file), False
+    config, has_failed = read_config(site_file), False
     for each in check_site(config):
         style = "red" if each.problem else "yellow" if each.warning else "green"
         console().print(f"{each.subject}: {each.problem or each.warning or 'OK.'}", style=style)
@@ -34,12 +33,10 @@ def status(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Show what the node has done, and what needs a person."""
-    from node.config.site_file import load_config
-    from node.store.database import open_existing
     from node.store.overview import read_overview
 
-    config = load_config(site_file)
-    with open_existing(config).reading() as session:
+    config = read_config(site_file)
+    with open_store(config).database.reading() as session:
         overview = read_overview(session, config)
     console().print(
         json.dumps(asdict(overview), indent=1) if as_json else "\n".join(describe_overview(overview))
@@ -58,19 +55,17 @@ def retry(
     ] = False,
 ) -> None:
     """Try held and failing deliveries again now, or with --input an analysis."""
-    from node.config.site_file import load_config
     from node.store import audit
-    from node.store.database import open_existing
     from node.store.intake import analyse_again
     from node.store.outbox import retry_deliveries
     from node.store.restored import release
 
-    config = load_config(site_file)
+    config = read_config(site_file)
     if destination and destination not in (each.name for each in config.destinations):
         raise InputError(f"{site_file} has no destination named '{destination}'.")
     if destination and (restored or input_id is not None):
         raise InputError("--destination goes with neither --input nor --restored.")
-    with open_existing(config).writing() as session:
+    with open_store(config).database.writing() as session:
         if restored:
             kind, count = "Deliveries", release(session, input_id)
         elif input_id is None:
@@ -93,20 +88,14 @@ def send(
     ] = None,
 ) -> None:
     """Push DICOM files to the node, as a scanner would."""
-    from node.config.site_file import load_config
     from node.delivery.dicom import default_sender, push_to_node
     from node.receive.staging import hand_in
-    from node.store.database import open_existing
-    from node.store.files import Files
-    from node.store.store import Store
 
-    config = load_config(site_file)
+    config = read_config(site_file)
     sender = sender or default_sender(config)
     entries = [each for each in config.sources if each.ae_title == sender]
     if entries and all(each.is_bound for each in entries):  # the listener would refuse this machine
-        failures = hand_in(
-            Store(config, open_existing(config), Files(config.data_dir, "send")), paths, sender
-        )
+        failures = hand_in(open_store(config), paths, sender)
     else:
         failures = push_to_node(paths, config, sender)
     for path, failure in failures.items():
@@ -122,14 +111,10 @@ def describe_overview(overview: "Overview") -> list[str]:
     ]
     lines += [_describe_processes(overview.processes), *_describe_signing(overview)]
     for name, outbox in overview.outboxes.items():
+        uncommitted = f" Originals that it has not committed to: {outbox.uncommitted}."
         lines.append(
-            f"To {name}: {outbox.sent} sent, {outbox.pending} pending, "
-            f"{outbox.awaiting_sign_off} awaiting sign-off, {outbox.held} held."
-            + (
-                f" Originals that it has not committed to: {outbox.uncommitted}."
-                if outbox.uncommitted
-                else ""
-            )
+            f"To {name}: {outbox.sent} sent, {outbox.pending} pending, {outbox.awaiting_sign_off} "
+            f"awaiting sign-off, {outbox.held} held.{uncommitted if outbox.uncommitted else ''}"
         )
         lines += [f"  {count} × {reason}" for reason, count in outbox.problems.items()]
     if overview.strays:

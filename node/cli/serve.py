@@ -7,13 +7,13 @@ import threading
 import time
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from dicom_io.errors import InputError
 from node.base.console import console
-from node.cli.options import DEFAULT_SITE_FILE, SiteFile
+from node.cli.options import DEFAULT_SITE_FILE, SiteFile, read_config
 
 _STOP_SECONDS = 20
 
@@ -36,9 +36,9 @@ def worker(site_file: SiteFile = DEFAULT_SITE_FILE) -> None:
 
 
 def _run(site_file: Path, *, listens: bool, works: bool) -> None:
-    from node.config.site_file import load_config
+    from node.base.logs import start_logging
 
-    config = load_config(site_file)
+    config = read_config(site_file)
     stopping = stop_requested()
     start_logging(logging.INFO, config.log_format)
 
@@ -85,9 +85,3 @@ def wait_until(stopping: threading.Event) -> None:
     """Not `wait`: the signal may go to another thread, and its handler runs only when this one wakes."""
     while not stopping.is_set():
         time.sleep(0.2)
-
-
-def start_logging(level: int, log_format: Literal["text", "json"] = "text") -> None:
-    from node.base import logs
-
-    logs.start_logging(level, log_format)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from node.base.console import console
-from node.cli.options import DEFAULT_SITE_FILE, SiteFile
+from node.cli.options import DEFAULT_SITE_FILE, SiteFile, open_store, read_config
 
 if TYPE_CHECKING:
     from node.store.tables import AuditEvent
@@ -22,12 +22,11 @@ def backup(
     site_file: SiteFile = DEFAULT_SITE_FILE,
 ) -> None:
     """Take a consistent copy of the records and files, while the node runs."""
-    from node.config.site_file import load_config
     from node.store.files import private_files
     from node.upkeep.backups import back_up
 
     with private_files():
-        missing = back_up(load_config(site_file), folder)
+        missing = back_up(read_config(site_file), folder)
     for path in missing:
         console(stderr=True).print(f"The data folder lacks {path}, so the backup does too.")
     console().print(f"Backed up to {folder}. It holds patient data, but not the site file or its secrets.")
@@ -39,13 +38,12 @@ def restore(
     site_file: SiteFile = DEFAULT_SITE_FILE,
 ) -> None:
     """Bring a backup back, to a node that is stopped and has no records."""
-    from node.config.site_file import load_config
     from node.store.database import Database
     from node.store.files import data_folder
     from node.store.overview import read_overview
     from node.upkeep import backups
 
-    config = load_config(site_file)
+    config = read_config(site_file)
     with data_folder(config), closing(Database(config)) as database:
         backups.copy_back(folder, config)
         backups.prepare_records(config, database)
@@ -86,12 +84,10 @@ def audit(
 ) -> None:
     """List what was received, viewed, changed and sent, oldest first."""
     from node.base.csv_files import write_table
-    from node.config.site_file import load_config
     from node.store.audit import matching_events
-    from node.store.database import open_existing
     from node.store.files import private_files
 
-    with open_existing(load_config(site_file)).reading() as session:
+    with open_store(read_config(site_file)).database.reading() as session:
         events = matching_events(
             session,
             {"actor": actor, "action": action, "subject": subject},

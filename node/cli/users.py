@@ -1,6 +1,5 @@
 """`gumline users`."""
 
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from node.base.console import console
-from node.cli.options import DEFAULT_SITE_FILE, SiteFile
+from node.cli.options import DEFAULT_SITE_FILE, SiteFile, read_config
 
 if TYPE_CHECKING:
     from sqlalchemy.orm import Session
@@ -113,17 +112,14 @@ def _new_password_hash() -> str:
 @contextmanager
 def _changing(site_file: Path) -> Iterator[tuple["Session", str]]:
     """The first user can be added before the node has ever run."""
-    from node.config.site_file import load_config
     from node.store.audit import command_line_user
     from node.store.database import Database
+    from node.store.files import private_files
 
-    config, umask = load_config(site_file), os.umask(0o077)
-    try:
+    config = read_config(site_file)
+    with private_files():
         config.data_dir.mkdir(parents=True, exist_ok=True)
-        database = Database(config)
-        if not database.has_tables():
+        if not (database := Database(config)).has_tables():
             database.migrate()
         with database.writing() as session:
             yield session, command_line_user()
-    finally:
-        os.umask(umask)

@@ -22,7 +22,7 @@ from node.delivery.ehr.patients import find_patient
 from node.delivery.ehr.writing import write_bundle
 from node.delivery.stow import open_web_sender
 from node.network.associations import peer_of
-from node.results.record import BUNDLE
+from node.results.file_names import BUNDLE
 from node.store.commitment.archives import commits
 from node.store.commitment.asking import due_questions
 from node.store.database import Database

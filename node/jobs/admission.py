@@ -3,6 +3,7 @@
 import logging
 
 from dicom_io.errors import InputError
+from dicom_io.reading.files import MAX_DECODED_BYTES
 from node.base.child_process import ChildProcess
 from node.results.inspection import inspect_instance, unreadable
 from node.results.record import NoResult
@@ -19,10 +20,11 @@ def admit(store: Store, reader: ChildProcess, input_id: int, set_aside_because: 
     if received is None or received.state is not InputState.RECEIVED:
         return
     path = store.files.root / received.path
+    decoded = store.files.decoded(received.path) if store.files.has_room(2 * MAX_DECODED_BYTES) else None
     try:
         if set_aside_because:
             raise InputError(set_aside_because)
-        inspection = reader.run(inspect_instance, path, store.config.profiles, received.sender)
+        inspection = reader.run(inspect_instance, path, store.config.profiles, received.sender, decoded)
     except InputError as error:
         inspection = unreadable(path, error)
 
@@ -36,6 +38,8 @@ def admit(store: Store, reader: ChildProcess, input_id: int, set_aside_because: 
             session.delete(received)
         else:
             intake.admit(session, received, inspection, store.config.destinations)
+    if is_resend or received.reason:
+        store.files.discard_decoded(received.path)
     if is_needed:
         _log.warning("Input %d is a resend, and takes the place of a missing file", input_id)
     elif is_resend:

@@ -34,6 +34,7 @@ def analyse(
         if result is None or result.state is not ResultState.DUE:
             return
         changes, number = result.changes, len(result.revisions) + 1
+        originals = [each.path for each in result.inputs]
         if result.kind is ResultKind.SCAN:
             previous, make = latest_scan(result, store.files.root), _scan_maker(store, analyst, result)
         else:
@@ -63,6 +64,8 @@ def analyse(
                     result.review, result.title = Review.UNSURE, made.title
             visits.advance(session, result.visit)
         _log.info("Result %d: %s", result_id, result.status or "the visit's report")
+    for original in originals:
+        store.files.discard_decoded(original)
 
 
 def _scan_maker(store: Store, analyst: ChildProcess, result: Result) -> Make:
@@ -71,8 +74,9 @@ def _scan_maker(store: Store, analyst: ChildProcess, result: Result) -> Make:
         store.config.profiles, sender=first.sender, manufacturer=first.manufacturer, model=first.model
     )
     paths = [store.files.root / each.path for each in result.inputs]
+    decoded = [store.files.decoded(each.path) for each in result.inputs]
     previous = latest_scan(result, store.files.root)
-    return lambda folder: analyst.run(process_scan, paths, profile, folder, previous).result
+    return lambda folder: analyst.run(process_scan, paths, profile, folder, previous, decoded).result
 
 
 def _report_maker(store: Store, analyst: ChildProcess, session: Session, result: Result) -> Make:

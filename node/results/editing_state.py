@@ -5,7 +5,8 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from node.results.record import EDITING_STATE, ScanRecord, Stored
+from node.results.file_names import EDITING_STATE
+from node.results.record import ScanRecord, Stored
 from pipelines.editing import CANNOT_CORRECT, EditError
 from pipelines.findings import EditingState
 

@@ -45,13 +45,15 @@ def route(source: Dataset, profile: Profile) -> Kind | NoResult:
     return NoResult(Status.SKIPPED, kind.reason) if isinstance(kind, Skip) else kind
 
 
-def inspect_instance(path: Path, profiles: Iterable[Profile], sender: str) -> Inspection:
+def inspect_instance(
+    path: Path, profiles: Iterable[Profile], sender: str, decoded: Path | None
+) -> Inspection:
     source = read_dataset(path)
     with reading("The DICOM header"):
         way = route(source, profile_of(source, profiles, sender))
         return Inspection(
             way,
-            fingerprint(source),
+            fingerprint(source, decoded if isinstance(way, Kind) else None),
             read_patient(source),
             study_uid=text(source, "StudyInstanceUID"),
             series_uid=text(source, "SeriesInstanceUID"),

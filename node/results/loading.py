@@ -12,6 +12,7 @@ from dicom_io.elements import text
 from dicom_io.errors import InputError, reading
 from dicom_io.header import Header, read_header
 from dicom_io.kinds import Kind
+from dicom_io.reading.decoded import with_decoded
 from dicom_io.reading.files import read_dataset
 from dicom_io.reading.illumination import named_light
 from dicom_io.reading.photos import read_photo
@@ -69,10 +70,12 @@ def load_scan(
     profile: Profile,
     tooth_at_px: tuple[int, int] | None = None,
     said_light: Light | None = None,
+    decoded: Sequence[Path] = (),
 ) -> LoadedScan | NoResult:
-    """`tooth_at_px` outranks a point that the photo itself marks."""
+    """`tooth_at_px` outranks a point that the photo itself marks. Admission may have `decoded` each path."""
     with reading("The DICOM header"):
-        sources = sorted_instances([read_dataset(path) for path in paths])
+        sources = [read_dataset(path) for path in paths]
+        sources = sorted_instances(list(map(with_decoded, sources, decoded)) or sources)
         kind = route(sources[0], profile)
         if isinstance(kind, NoResult):
             return kind

@@ -20,20 +20,6 @@ from pipelines.registry import PIPELINES, pipeline_of_mean
 from pipelines.sites import Assessment, SiteValue
 from pipelines.teeth import Surface, Tooth
 
-# Files in a revision's folder.
-BUNDLE = "bundle.json"
-SUMMARY = "summary.png"
-SUMMARY_INSTANCE = "summary.dcm"
-PREVIEW = "preview.jpg"
-WRAPPED_SOURCE = "source.dcm"
-B_SCANS = "b-scans.csv"
-LABELS = "labels.png"
-REPORT = "report.dcm"
-SEGMENTATION = "segmentation.dcm"
-REJECTION_NOTE = "rejection-note.dcm"
-PDF = "visit.pdf"
-EDITING_STATE = "editing-state.npz"  # of no use without the originals
-
 # Output UIDs derive from these keys of the stored record. The profile's paths differ among machines.
 _IDENTIFYING = (
     "uid", "revision", "header", "issued", "pipeline", "algorithm", "measurements", "dropped", "caveats",
@@ -103,9 +89,7 @@ class ScanRecord(Record, Headlined):
     sources: tuple[Reference, ...] = ()
     summary_outline: Points = ()  # of the main picture, on the summary
     said_light: Light | None = None  # by a clinician, of an unsure photo
-    state_folder: str | None = (
-        None  # the name of its own folder, or an earlier revision's, with EDITING_STATE
-    )
+    state_folder: str | None = None  # the name of the folder with its EDITING_STATE: its own, or an earlier
 
     @property
     def assessment(self) -> Assessment[Any]:

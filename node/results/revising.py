@@ -8,8 +8,9 @@ from pathlib import Path
 from dicom_io.errors import InputError
 from dicom_io.writing.outputs import RevisionStamp, Signature
 from node.config.profiles import Profile
+from node.results.file_names import PREVIEW
 from node.results.loading import load_scan
-from node.results.record import PREVIEW, NoResult, ScanRecord, Stored
+from node.results.record import NoResult, ScanRecord, Stored
 from node.results.scan import analyse_scan, without_result
 from node.results.writing import write_signed
 from pipelines.findings import Status

@@ -39,16 +39,14 @@ def process_scan(
     profile: Profile,
     folder: Path,
     previous: Stored[ScanRecord] | None = None,
+    decoded: Sequence[Path] = (),
     tooth_at_px: tuple[int, int] | None = None,
     is_editable: bool = True,
 ) -> Outcome:
     """Analyse one instance, or one series of B-scans, and write the result's files to `folder`."""
     try:
         scan = load_scan(
-            paths,
-            profile,
-            tooth_at_px=tooth_at_px,
-            said_light=previous.record.said_light if previous else None,
+            paths, profile, tooth_at_px, previous.record.said_light if previous else None, decoded
         )
     except InputError as error:
         scan = NoResult(Status.ERROR, str(error))
@@ -58,9 +56,8 @@ def process_scan(
         return without_result(scan, folder, previous)
     revision = previous.record.revision.following() if previous else RevisionStamp()
     outcome = analyse_scan(scan, revision, folder, previous, is_editable)
-    return (
-        without_result(outcome.result, folder, previous) if isinstance(outcome.result, NoResult) else outcome
-    )
+    made = outcome.result
+    return without_result(made, folder, previous) if isinstance(made, NoResult) else outcome
 
 
 def analyse_scan(

@@ -12,19 +12,9 @@ from dicom_io.writing.outputs import Edition, Reference, RevisionStamp
 from dicom_io.writing.pdf import Card, draw_pdf, encode_pdf
 from dicom_io.writing.report import Group, encode_report
 from dicom_io.writing.summary import format_value
+from node.results import file_names
 from node.results.fhir.resources import visit_bundle
-from node.results.record import (
-    BUNDLE,
-    PDF,
-    PREVIEW,
-    REJECTION_NOTE,
-    REPORT,
-    SUMMARY_INSTANCE,
-    ScanRecord,
-    Stored,
-    VisitRecord,
-    digest_of,
-)
+from node.results.record import ScanRecord, Stored, VisitRecord, digest_of
 from node.results.writing import rejection_note, save_objects, summary_group
 from pipelines.findings import Measurement, Status
 from pipelines.registry import PIPELINES
@@ -63,7 +53,7 @@ def process_visit(
     if groups := [_group(photo) for photo in photos] or _groups_without_values(scans, record):
         names = {scan.record.pipeline for scan in scans if scan.record.is_in_visit_report}
         subject = names.pop() if len(names) == 1 else "photo"
-        objects[REPORT] = _encode_photos(replace(edition, subject=subject), groups, issued)
+        objects[file_names.REPORT] = _encode_photos(replace(edition, subject=subject), groups, issued)
     cards = [_card(scan, all_values=len(standing) <= _MAX_CARDS_WITH_ALL_VALUES) for scan in standing]
     overall = [*record.described_means, *filter(None, (revision.withdrawal, _RECALL if recalls else None))]
     pdf = draw_pdf(
@@ -71,12 +61,12 @@ def process_visit(
     )
     objects["visit.dcm"] = encode_pdf(edition, pdf)
     if recalls and issued:
-        objects[REJECTION_NOTE] = rejection_note(edition, issued, _RECALL)
+        objects[file_names.REJECTION_NOTE] = rejection_note(edition, issued, _RECALL)
 
     folder.mkdir(parents=True, exist_ok=True)
     record = save_objects(record, objects, folder)
-    (folder / PDF).write_bytes(pdf)
-    (folder / BUNDLE).write_text(visit_bundle(record, records, overall, pdf), encoding="utf-8")
+    (folder / file_names.PDF).write_bytes(pdf)
+    (folder / file_names.BUNDLE).write_text(visit_bundle(record, records, overall, pdf), encoding="utf-8")
     return record
 
 
@@ -102,7 +92,7 @@ def _standing(
 
 
 def _group(photo: ScanRecord) -> Group:
-    return summary_group(photo, photo.stand_in(SUMMARY_INSTANCE))
+    return summary_group(photo, photo.stand_in(file_names.SUMMARY_INSTANCE))
 
 
 def _groups_without_values(scans: Sequence[Stored[ScanRecord]], visit: VisitRecord) -> list[Group]:
@@ -148,7 +138,7 @@ def _card(scan: Stored[ScanRecord], *, all_values: bool) -> Card:
     lines = [record.reason or headline.region.name]
     if all_values:
         lines += [_line(each, headline) for each in others if each.value is not None]
-    preview = scan.folder / PREVIEW
+    preview = scan.folder / file_names.PREVIEW
     return Card(
         preview if preview.exists() else None,
         " · ".join(map(str, filter(None, title))),

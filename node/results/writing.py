@@ -24,24 +24,10 @@ from dicom_io.writing.report import Group, encode_report
 from dicom_io.writing.segmentation import encode_segmentation
 from dicom_io.writing.summary import draw_summary, format_value, with_heading, with_label_space
 from node.base.csv_files import write_table
+from node.results import file_names
 from node.results.editing_state import save_state
 from node.results.fhir.resources import scan_bundle
-from node.results.record import (
-    B_SCANS,
-    BUNDLE,
-    EDITING_STATE,
-    LABELS,
-    PREVIEW,
-    REJECTION_NOTE,
-    REPORT,
-    SEGMENTATION,
-    SUMMARY,
-    SUMMARY_INSTANCE,
-    RecordT,
-    ScanRecord,
-    Stored,
-    per_b_scan,
-)
+from node.results.record import RecordT, ScanRecord, Stored, per_b_scan
 from pipelines.findings import Findings, Measurement
 from pipelines.registry import PIPELINES
 
@@ -60,7 +46,7 @@ def write_scan(
     objects = {}
     if findings.labels is not None and findings.labels.any():
         frames = findings.labels.reshape(-1, *findings.labels.shape[-2:])
-        objects[SEGMENTATION] = encode_segmentation(
+        objects[file_names.SEGMENTATION] = encode_segmentation(
             edition,
             sources,
             geometry,
@@ -70,14 +56,14 @@ def write_scan(
             is_edited=bool(record.corrections.edits),
         )
     if record.is_in_visit_report and findings.labels is not None:
-        _save_png(findings.labels, folder / LABELS)
+        _save_png(findings.labels, folder / file_names.LABELS)
     objects |= _key_images(record, edition, findings)
     if findings.panels:
-        Image.fromarray(findings.panels[0].rgb).save(folder / PREVIEW, quality=85)
+        Image.fromarray(findings.panels[0].rgb).save(folder / file_names.PREVIEW, quality=85)
     if columns := per_b_scan(record.details):
         rows = zip(*columns.values(), strict=True)
         write_table(
-            folder / B_SCANS,
+            folder / file_names.B_SCANS,
             ["b_scan", *columns],
             ((number, *row) for number, row in enumerate(rows, start=1)),
         )
@@ -90,16 +76,16 @@ def write_scan(
 def write_signed(record: ScanRecord, unsigned: Stored[ScanRecord], folder: Path) -> ScanRecord:
     """A new SR and summary. The segmentation and the key images stay the same objects."""
     folder.mkdir(parents=True, exist_ok=True)
-    renewed = (REPORT, SUMMARY_INSTANCE, SUMMARY, BUNDLE)
+    renewed = (file_names.REPORT, file_names.SUMMARY_INSTANCE, file_names.SUMMARY, file_names.BUNDLE)
     for path in unsigned.folder.iterdir():
-        if path.name not in (*renewed, EDITING_STATE):
+        if path.name not in (*renewed, file_names.EDITING_STATE):
             shutil.copyfile(path, folder / path.name)
     kept: dict[str, Dataset] = {
         name: dcmread(folder / name, stop_before_pixels=True)
         for name in unsigned.record.dicom_files
         if name not in renewed
     }
-    with Image.open(unsigned.folder / SUMMARY) as old:
+    with Image.open(unsigned.folder / file_names.SUMMARY) as old:
         summary = with_heading(np.asarray(old), record.title, record.revision)
     return _write_reports(record, record.edition(), kept, summary, folder)
 
@@ -156,12 +142,12 @@ def _write_reports(
         groups = [summary_group(record, picture)]
     if groups:
         sources = [each.stand_in(record.header) for each in record.sources]
-        objects[REPORT] = encode_report(edition, groups, sources, record.issued)
-    objects[SUMMARY_INSTANCE] = picture
+        objects[file_names.REPORT] = encode_report(edition, groups, sources, record.issued)
+    objects[file_names.SUMMARY_INSTANCE] = picture
     if reason := record.revision.withdrawal:
-        objects[REJECTION_NOTE] = rejection_note(edition, record.issued, reason)
-    _save_png(summary, folder / SUMMARY)
-    (folder / BUNDLE).write_text(scan_bundle(record), encoding="utf-8")
+        objects[file_names.REJECTION_NOTE] = rejection_note(edition, record.issued, reason)
+    _save_png(summary, folder / file_names.SUMMARY)
+    (folder / file_names.BUNDLE).write_text(scan_bundle(record), encoding="utf-8")
     return save_objects(record, objects, folder)
 
 

@@ -49,13 +49,7 @@ def save(
         if corrections == old.corrections and seen in (None, values_digest(old.measurements)):
             if signature is None or old.revision.signatures:
                 raise InputError("It is signed already." if sign else "Nothing has been changed.")
-            _revise(
-                store,
-                who,
-                case,
-                "signed",
-                lambda folder: child.run(revising.sign, signature, previous, folder),
-            )
+            _revise(store, who, case, "signed", partial(child.run, revising.sign, signature, previous))
             return
         if old.revision.signatures and not sign:
             raise InputError("This result is signed, so a change to it must be signed too.")
@@ -111,8 +105,7 @@ def analyse_again(store: Store, who: Visitor, case: Case) -> None:
 
 
 def withdrawal(child: ReviewChild, case: Case, reason: str) -> Make:
-    previous = case.standing
-    return lambda folder: child.run(revising.withdraw, reason, previous, folder)
+    return partial(child.run, revising.withdraw, reason, case.standing)
 
 
 @contextmanager

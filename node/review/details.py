@@ -8,7 +8,8 @@ from sqlalchemy.orm import Session
 
 from dicom_io.writing.outputs import Signature, describe
 from node.config.site_file import Config
-from node.results.record import PREVIEW, Corrections, ScanRecord
+from node.results.file_names import PREVIEW
+from node.results.record import Corrections, ScanRecord
 from node.review.cases import read_case
 from node.review.values import Value, values_digest, values_of
 from node.review.worklist import Person, Row, person_of, row_of

@@ -13,7 +13,7 @@ from node.store.tables import Input
 def record_arrival(
     session: Session, path: Path, sop_uid: str, sender: str, began_at: float, *, user: str | None = None
 ) -> Input:
-    """`path` is from `Storage.keep_original`. A `user` uploaded or refiled it, in a sender's name."""
+    """`path` is from `Files.keep_original`. A `user` uploaded or refiled it, in a sender's name."""
     received = Input(
         sop_uid=sop_uid,
         sender=sender,

@@ -37,8 +37,17 @@ class Files:
             if folder.name not in spared:
                 shutil.rmtree(folder, ignore_errors=True)
 
-    def has_room(self) -> bool:
-        return shutil.disk_usage(self.root).free > RESERVE_BYTES
+    def has_room(self, extra_bytes: int = 0) -> bool:
+        return shutil.disk_usage(self.root).free > RESERVE_BYTES + extra_bytes
+
+    def decoded(self, original: str) -> Path:
+        """Where its pixels wait between admission and analysis. Never synced, so for this process alone."""
+        return self.incoming / f"{Path(original).stem}.npy"
+
+    def discard_decoded(self, original: str) -> None:
+        """Another process may have admitted it."""
+        for folder in self.incoming.parent.iterdir():
+            (folder / self.decoded(original).name).unlink(missing_ok=True)
 
     def keep_original(self, arrived: Path) -> Path:
         """Its name is the node's own: a sender's UID is not to be trusted in a path."""

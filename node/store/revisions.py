@@ -14,7 +14,8 @@ from sqlalchemy.orm import Session
 from dicom_io.header import Header
 from dicom_io.writing.summary import format_value
 from node.config.site_file import Destination
-from node.results.record import REJECTION_NOTE, Record, RecordT, ScanRecord, Stored, VisitRecord
+from node.results.file_names import REJECTION_NOTE
+from node.results.record import Record, RecordT, ScanRecord, Stored, VisitRecord
 from node.store.errors import StaleError
 from node.store.outbox import add_delivery, cancel_unsent
 from node.store.routing import reported_results, route_revision

@@ -10,7 +10,8 @@ from sqlalchemy.orm import Session
 
 from dicom_io.writing.summary import format_value
 from node.config.profiles import Profile, choose_profile
-from node.results.record import PREVIEW, ScanRecord, Stored
+from node.results.file_names import PREVIEW
+from node.results.record import ScanRecord, Stored
 from node.review.details import find_visit
 from node.review.worklist import Person, person_of
 from node.store.revisions import WITHDRAWN, latest_scan
@@ -72,7 +73,7 @@ def read_history(session: Session, visit_id: int, profiles: Sequence[Profile], d
             elif value is values[0]:
                 unplaced.append(point)
     visits = sorted({result.visit for result, _ in scans}, key=lambda each: (each.taken_on, each.id))
-    sites = [ToothSite(*config, list(_series(values))) for config, values in placed.items()]
+    sites = [ToothSite(*site, list(_series(values))) for site, values in placed.items()]
     return History(
         person_of(visit),
         any(scan.record.header.animal for _, scan in scans),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 
 from dicom_io.errors import InputError
 from node.base.csv_files import encode_table
@@ -32,15 +33,11 @@ class Export:
         self.begin(f"{table} {'with pseudonyms' if with_pseudonyms else 'with names'}")
         naming = Naming(Pseudonyms(self.database) if with_pseudonyms else None)
         visits, teeth = read_visits(self.database, self.days), self.config.mouth.named_teeth()
-        columns: tuple[str, ...]
-        if table is TrialTable.VALUES:
-            columns, by_visit = values.COLUMNS, (values.value_rows(each, naming) for each in visits)
-        else:
-            columns, by_visit = (
-                coverage.COLUMNS,
-                (coverage.coverage_rows(each, naming, teeth) for each in visits),
-            )
-        return encode_table(columns, (list(map(row.get, columns)) for rows in by_visit for row in rows))
+        is_values = table is TrialTable.VALUES
+        columns = values.COLUMNS if is_values else coverage.COLUMNS
+        rows_of = values.value_rows if is_values else partial(coverage.coverage_rows, mouth_teeth=teeth)
+        rows = (row for visit in visits for row in rows_of(visit, naming))
+        return encode_table(columns, (list(map(row.get, columns)) for row in rows))
 
     def begin(self, what: str) -> None:
         if not any(read_visits(self.database, self.days)):

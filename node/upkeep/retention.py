@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from sqlalchemy import ColumnElement, and_, exists, func, or_, select
 from sqlalchemy.orm import Session, aliased
 
-from node.results.record import SEGMENTATION, SUMMARY_INSTANCE
+from node.results.file_names import EDITING_STATE, SEGMENTATION, SUMMARY_INSTANCE
 from node.store import audit
 from node.store.commitment.archives import archives_of, is_archived
 from node.store.outbox import IS_UNSENT
@@ -109,6 +109,8 @@ def _remove_originals(store: Store, session: Session, result: Result) -> None:
             (store.files.root / received.path).unlink(missing_ok=True)
             received.removed_at = time.time()
             audit.add(session, audit.NODE, "deleted", f"input {received.id}", "the original, by retention")
+    for revision in result.revisions:
+        (store.files.root / revision.folder / EDITING_STATE).unlink(missing_ok=True)
     _log.info("Retention deleted the originals of result %d", result.id)
 
 

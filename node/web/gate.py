@@ -51,9 +51,7 @@ class Gate:
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                caching = (
-                    "no-cache" if is_static else "no-store"
-                )  # patients' data stays off the browser's disk
+                caching = "no-cache" if is_static else "no-store"  # patients' data stays off the disk
                 MutableHeaders(scope=message).update(_HEADERS | {"Cache-Control": caching})
             await send(message)
 

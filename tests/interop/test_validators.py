@@ -12,7 +12,8 @@ from dicom_io.elements import assign
 from dicom_io.writing.outputs import Signature
 from node.config.profiles import DEFAULT_PROFILE
 from node.results import revising
-from node.results.record import BUNDLE, Corrections, Stored
+from node.results.file_names import BUNDLE
+from node.results.record import Corrections, Stored
 from node.results.scan import process_scan
 from node.results.visit import process_visit
 from pipelines.teeth import Tooth

@@ -10,7 +10,8 @@ from pydicom import dcmread
 
 from node.config.profiles import DEFAULT_PROFILE
 from node.demo.samples import SUBJECT, write_photo, write_volume
-from node.results.record import LABELS, SUMMARY, Stored
+from node.results.file_names import LABELS, SUMMARY
+from node.results.record import Stored
 from node.results.scan import process_scan
 from node.results.visit import process_visit
 from tests.interop import peers

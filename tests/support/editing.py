@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 
 from node.fitting.labelled_files import write_labelled
 from node.results.editing_state import load_state, save_state
-from node.results.record import EDITING_STATE
+from node.results.file_names import EDITING_STATE
 from pipelines.findings import Skip
 from pipelines.registry import pipelines_for
 

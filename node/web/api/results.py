@@ -8,7 +8,8 @@ from fastapi.responses import FileResponse
 from pydantic import AfterValidator, Field
 
 from node.config.profiles import PipelineName
-from node.results.record import PDF, Corrections
+from node.results.file_names import PDF
+from node.results.record import Corrections
 from node.review import decisions, details, editors, series, worklist
 from node.review.cases import find_result, open_case
 from node.review.forms import Form, ToothForm, some_words
@@ -146,15 +147,8 @@ def preview(
 def save(store: TheStore, child: TheChild, who: Clinician, result_id: Id, form: Saving) -> None:
     """Correct a result, sign it, or both."""
     corrections = form.corrections.corrections() if form.corrections else None
-    decisions.save(
-        store,
-        child,
-        who,
-        open_case(store, result_id, form.revision),
-        corrections,
-        sign=form.sign,
-        seen=form.values_digest,
-    )
+    case = open_case(store, result_id, form.revision)
+    decisions.save(store, child, who, case, corrections, sign=form.sign, seen=form.values_digest)
 
 
 @router.post("/results/{result_id}/rejection", status_code=204)

@@ -9,7 +9,8 @@ import pytest
 
 from node.access.logins import Visitor
 from node.config.profiles import Profile
-from node.results.record import EDITING_STATE, Corrections
+from node.results.file_names import EDITING_STATE
+from node.results.record import Corrections
 from node.review import decisions, editors
 from node.review.cases import open_case
 from node.review.child import ReviewChild

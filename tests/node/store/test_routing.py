@@ -6,9 +6,10 @@ from pydicom import dcmread
 from dicom_io.elements import assign
 from dicom_io.reading.tags import read_tags
 from node.config.site_file import DicomDestination
-from node.results.record import BUNDLE
+from node.results.file_names import BUNDLE
 from node.store.routing import takes
-from node.store.tables import Delivery, Input, Result, ResultKind, ResultState
+from node.store.tables import Delivery, Input, Result, ResultKind
+from node.store.visits import make_due
 from tests.support.datasets import not_ours, photo_dataset, save, with_raw
 from tests.support.network import lone_clinic, pacs_at
 
@@ -105,7 +106,7 @@ def test_whoever_got_a_revision_gets_its_correction_and_still_nothing_else(clini
     lab = DicomDestination(**pacs_at(105, name="lab", ae_title="LAB", only=[{"sender": "NOBODY"}]))
     clinic.restart(clinic.config.model_copy(update={"destinations": (clinic.config.destinations[0], lab)}))
     with clinic.database.writing() as session:
-        session.get_one(Result, 1).state = ResultState.DUE
+        make_due(session, session.get_one(Result, 1))
     work_through(clinic)
     assert queued(clinic, "lab") == [1, ("scan", 1, 1), ("visit", 2, 1), ("scan", 1, 2), ("visit", 2, 2)]
     assert ("scan", 3, 1) in queued(clinic, "pacs")
@@ -117,7 +118,7 @@ def test_a_destination_that_is_absent_from_the_site_file_is_owed_its_corrections
     work_through(clinic)
     clinic.restart(clinic.config.model_copy(update={"destinations": clinic.config.destinations[:1]}))
     with clinic.database.writing() as session:
-        session.get_one(Result, 1).state = ResultState.DUE
+        make_due(session, session.get_one(Result, 1))
     clinic.receive(photo_dataset(2), sender="PRIVATE")
     work_through(clinic)
     assert queued(clinic, "lab")[3:] == [("scan", 1, 2), ("visit", 2, 2)]

@@ -130,7 +130,9 @@ def test_a_mixture_of_calibrations_shows(clinic):
     store(
         clinic.database, MAY, plain, replace(plain, algorithm=replace(plain.algorithm, calibration="fitted"))
     )
-    assert columns(exported(clinic, TrialTable.COVERAGE), "device calibration") == [("SCANNER", "fitted | none")]
+    assert columns(exported(clinic, TrialTable.COVERAGE), "device calibration") == [
+        ("SCANNER", "fitted | none")
+    ]
 
 
 def test_a_range_includes_both_ends_across_reads(clinic, monkeypatch):

@@ -3,6 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
+from node.store.migrations.columns import create_table, required
+
 revision = "0003"
 down_revision = "0002"
 
@@ -21,16 +23,9 @@ def upgrade() -> None:
     op.drop_column("deliveries", "not_before")
     op.add_column("deliveries", sa.Column("turn", sa.Integer(), nullable=False, server_default="0"))
     for columns in (["destination", "state"], ["destination", "state", "is_unsigned"]):
-        op.create_index(op.f(f"ix_deliveries_{'_'.join(columns)}_turn"), "deliveries", [*columns, "turn"])
+        op.create_index(None, "deliveries", [*columns, "turn"])
 
-    op.create_table(
-        "marks",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("at", sa.Double(), nullable=False),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_marks")),
-        sa.UniqueConstraint("name", name=op.f("uq_marks_name")),
-    )
+    create_table("marks", *required(name=sa.Text, at=sa.Double), sa.UniqueConstraint("name"))
     is_mark = "name IN ('backed-up-at', 'restored-at', 'swept-until')"
     op.execute(
         f"INSERT INTO marks (name, at) SELECT name, CAST(value AS DOUBLE PRECISION) FROM secrets "
