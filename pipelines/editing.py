@@ -45,7 +45,8 @@ class Editor(Protocol):
 
     def findings(self, edits: Any) -> Findings: ...
 
-    def labelled(self, edits: Any) -> LabelledImage: ...
+    def labelled(self, edits: Any, image: Any) -> LabelledImage:
+        """It is given its image again, so that it need not hold a volume."""
 
     def picture(self, name: str, index: int = 0) -> "NDArray[np.uint8]":
         """Grey or RGB, with nothing drawn on it."""

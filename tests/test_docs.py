@@ -57,7 +57,7 @@ def outputs(tmp_path_factory):
         for index, (source, profile) in enumerate(inputs)
     ]
     process_visit(scans, (), root / "visit")
-    withdraw("It was retaken.", root / "withdrawn", scans[-1])
+    withdraw("It was retaken.", scans[-1], root / "withdrawn")
     return root
 
 

@@ -7,13 +7,14 @@ from pydicom import dcmread, dcmwrite
 from pydicom.uid import UID
 
 from dicom_io.errors import reading
-from dicom_io.reading.files import decode
+from dicom_io.reading.files import decode, read_dataset
 
 _WORD_BYTES = {"OW": 2, "OF": 4, "OL": 4, "OD": 8, "OV": 8}
 
 
 def transcode(source: Path, target: Path, syntax: UID) -> None:
     """The pixel values and the UIDs stay as they are."""
+    read_dataset(source)  # for its limits
     with reading("The destination refuses this instance's transfer syntax, and the instance"):
         dataset = dcmread(source)
         original = dataset.file_meta.TransferSyntaxUID

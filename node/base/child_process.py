@@ -11,7 +11,7 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, Self, TypeVar
 
 from dicom_io.errors import InputError
 
@@ -28,18 +28,31 @@ class StoppingError(Exception):
 
 
 class ChildProcess:
-    """Runs one call at a time."""
+    """Runs one call at a time. It costs memory, so it starts at its first call, or when it is woken."""
 
     def __init__(
         self, warm_up: Callable[[], None] | None = None, time_limit_seconds: float = TIME_LIMIT_SECONDS
     ) -> None:
         self._warm_up, self._time_limit_seconds = warm_up, time_limit_seconds
-        self._turn = threading.Lock()
-        self._stopped = False
-        self._start()
+        self._turn, self._starting = threading.Lock(), threading.Lock()
+        self._started = self._stopped = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def wake(self) -> Self:
+        with self._starting:
+            if not (self._started or self._stopped):
+                self._start()
+                self._started = True
+        return self
 
     def run(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Raises InputError if the input is at fault, and OSError or MemoryError if the machine is."""
+        self.wake()
         with self._turn:
             for _ in range(_TRIES):
                 if self._stopped:
@@ -57,7 +70,7 @@ class ChildProcess:
                 except Exception as error:
                     if self._stopped:  # the pool was shut under the call
                         raise StoppingError from None
-                    _log.debug("The worker failed", exc_info=True)  # the text may quote patient data
+                    _log.debug("The child process failed", exc_info=True)  # the text may quote patient data
                     raise InputError(
                         f"Gumline failed on this input ({type(error).__name__}: {error}): please report it."
                     ) from error
@@ -66,8 +79,10 @@ class ChildProcess:
         )
 
     def stop(self) -> None:
-        self._stopped = True
-        self._kill()
+        with self._starting:
+            self._stopped = True
+        if self._started:
+            self._kill()
 
     def _await_warmth(self) -> None:
         """A process that dies before it has seen the input says nothing about the input."""
@@ -95,31 +110,6 @@ class ChildProcess:
             if pid in (child.pid for child in multiprocessing.active_children()):
                 os.kill(pid, signal.SIGKILL)
         self._pool.shutdown(cancel_futures=True)
-
-
-class LazyChildProcess:
-    """A worker costs memory, so this one starts at its first use."""
-
-    def __init__(self, start: Callable[[], ChildProcess]) -> None:
-        self._start, self._starting = start, threading.Lock()
-        self._worker: ChildProcess | None = None
-        self._stopped = False
-
-    def wake(self) -> ChildProcess:
-        with self._starting:
-            if self._stopped:
-                raise StoppingError
-            self._worker = self._worker or self._start()
-            return self._worker
-
-    def run(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        return self.wake().run(function, *args, **kwargs)
-
-    def stop(self) -> None:
-        with self._starting:
-            self._stopped = True
-        if self._worker:
-            self._worker.stop()
 
 
 def _prepare_process() -> None:

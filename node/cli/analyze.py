@@ -48,7 +48,7 @@ def analyze(
     species: Annotated[str | None, typer.Option(help="Such as dog, where no column says.")] = None,
 ) -> None:
     """Analyse DICOM, JPEG, PNG, TIFF and .npy files, with no server."""
-    child = ChildProcess(_load_libraries)  # first, so that it starts while this process finds the inputs
+    child = ChildProcess(_load_libraries).wake()  # so that it starts while this process finds the inputs
     context.call_on_close(child.stop)
 
     from node.batch import listing, run

@@ -9,8 +9,8 @@ from node.base.console import console
 from node.cli.options import DEFAULT_SITE_FILE, Since, SiteFile, Until, open_store, read_config
 
 if TYPE_CHECKING:
+    from dicom_io.messages.query import Study
     from node.config.site_file import Config, DicomDestination
-    from node.receive.query import Study
 
 
 def fetch(
@@ -29,7 +29,8 @@ def fetch(
     ] = None,
 ) -> None:
     """Pull earlier studies from a PACS. They are analysed, and their results sent, like any others."""
-    from node.receive.query import Query, find_studies
+    from dicom_io.messages.query import Query
+    from node.receive.query import find_studies
 
     config = read_config(site_file)
     pacs = _chosen_pacs(config, destination)

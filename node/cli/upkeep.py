@@ -83,18 +83,19 @@ def audit(
     csv: Annotated[Path | None, typer.Option(dir_okay=False, metavar="FILE", help="Write all here.")] = None,
 ) -> None:
     """List what was received, viewed, changed and sent, oldest first."""
-    from node.base.csv_files import write_table
-    from node.store.audit import matching_events
-    from node.store.files import private_files
+    from sqlalchemy import select
+    from sqlalchemy.orm import aliased
 
+    from node.base.csv_files import write_table
+    from node.store.audit import select_events
+    from node.store.files import private_files
+    from node.store.tables import AuditEvent
+
+    first, last = (each.timestamp() if each else None for each in (since, until))
+    newest = select_events(since=first, until=last, actor=actor, action=action, subject=subject)
+    listed = aliased(AuditEvent, newest.limit(limit or (None if csv else _LISTED_EVENTS)).subquery())
     with open_store(read_config(site_file)).database.reading() as session:
-        events = matching_events(
-            session,
-            {"actor": actor, "action": action, "subject": subject},
-            since=since.timestamp() if since else None,
-            until=until.timestamp() if until else None,
-            limit=limit or (None if csv else _LISTED_EVENTS),
-        )
+        events = session.scalars(select(listed).order_by(listed.id), execution_options={"yield_per": 1000})
         if csv:
             with private_files():
                 write_table(csv, ["time", "actor", "action", "subject", "detail"], _rows(events))

@@ -12,10 +12,11 @@ from sqlalchemy.orm import Session
 
 from dicom_io.errors import InputError
 from dicom_io.header import Header
-from node.base.child_process import LazyChildProcess, StoppingError
+from dicom_io.instances.transcoding import transcode
+from node.base.child_process import ChildProcess, StoppingError
 from node.config.site_file import Config, Destination, FhirDestination, Pacs
 from node.delivery import commitment
-from node.delivery.dicom import open_sender, transcode_within_limits
+from node.delivery.dicom import open_sender
 from node.delivery.ehr.auth import credentials
 from node.delivery.ehr.client import DeliveryError, FhirClient
 from node.delivery.ehr.patients import find_patient
@@ -46,7 +47,7 @@ _Send = Callable[[_Parcel], Failure | None]
 
 
 class Courier:
-    def __init__(self, config: Config, database: Database, transcoder: LazyChildProcess) -> None:
+    def __init__(self, config: Config, database: Database, transcoder: ChildProcess) -> None:
         self._config, self._database, self._transcoder = config, database, transcoder
         self._destinations = {each.name: each for each in config.destinations}
         self._committing = {each.name: each for each in config.destinations if commits(each)}
@@ -136,13 +137,13 @@ class Courier:
     def _to_pacs(self, pacs: Pacs, parcels: Sequence[_Parcel]) -> Iterator[_Send]:
         paths = [path for parcel in parcels for path in parcel.files]
 
-        def transcode(source: Path, target: Path, syntax: UID) -> None:
-            self._transcoder.run(transcode_within_limits, source, target, syntax)
+        def in_child(source: Path, target: Path, syntax: UID) -> None:
+            self._transcoder.run(transcode, source, target, syntax)
 
         with (
-            open_sender(paths, self._config.dicom.ae_title, peer_of(pacs), transcode)
+            open_sender(paths, self._config.dicom.ae_title, peer_of(pacs), in_child)
             if pacs.kind == "dicom"
-            else open_web_sender(pacs, transcode)
+            else open_web_sender(pacs, in_child)
         ) as sender:
 
             def send(parcel: _Parcel) -> Failure | None:

@@ -14,7 +14,7 @@ from pynetdicom.status import STORAGE_SERVICE_CLASS_STATUS, code_to_category
 from dicom_io.errors import InputError
 from dicom_io.instances.transcoding import transcode
 from dicom_io.kinds import RESULT_CLASSES
-from dicom_io.reading.files import read_dataset, read_meta
+from dicom_io.reading.files import read_meta
 from node.config.site_file import Config, DicomDestination
 from node.network.associations import PLAIN_SYNTAXES, SILENCE_SECONDS, Link, Peer, calling, peer_of
 from node.network.tls import own_listener_context
@@ -117,13 +117,8 @@ def push_to_node(paths: Sequence[Path], config: Config, sender: str | None = Non
         node.port,
         make_context=partial(own_listener_context, node.tls) if node.tls else None,
     )
-    with open_sender(paths, sender, peer, transcode_within_limits) as link:
+    with open_sender(paths, sender, peer, transcode) as link:
         return {path: failure for path in paths if (failure := link.send(path))}
-
-
-def transcode_within_limits(source: Path, target: Path, syntax: UID) -> None:
-    read_dataset(source)
-    transcode(source, target, syntax)
 
 
 @contextmanager

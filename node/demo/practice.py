@@ -18,7 +18,6 @@ from node.demo.patient import HIDDEN_ONCE, LOSING_BONE, REPEATED_SITES, write_vi
 from node.demo.repeats import repeatability_lines
 from node.demo.samples import Sample
 from node.demo.tour import DemoError, push, running_peers, wait_until_idle, write_site_file
-from node.results import inspection
 from node.server.running import running_node
 from node.store.audit import command_line_user
 from node.store.database import Database
@@ -65,14 +64,10 @@ def running_practice(folder: Path, say: Callable[[str], None]) -> Iterator[None]
 
 def _simulate(folder: Path) -> tuple[list[Sample], str]:
     """The visits' images, and meanwhile the profile with its repeatability."""
-    with ThreadPoolExecutor(1) as beside:
-        child = ChildProcess(inspection.warm_up)
-        try:
-            lines = beside.submit(child.run, repeatability_lines, folder / "repeats")
-            samples = list(write_visits(folder / "sent", datetime.now().astimezone().date()))
-            return samples, _PROFILE + lines.result()
-        finally:
-            child.stop()
+    with ThreadPoolExecutor(1) as beside, ChildProcess() as child:
+        lines = beside.submit(child.run, repeatability_lines, folder / "repeats")
+        samples = list(write_visits(folder / "sent", datetime.now().astimezone().date()))
+        return samples, _PROFILE + lines.result()
 
 
 def _add_user(database: Database, role: Role) -> str:

@@ -5,7 +5,7 @@ from functools import partial
 from typing import ParamSpec, TypeVar
 
 from dicom_io.errors import InputError
-from node.base.child_process import ChildProcess, LazyChildProcess
+from node.base.child_process import ChildProcess
 from pipelines.editing import EditError
 from pipelines.registry import PIPELINES
 
@@ -13,26 +13,20 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class ReviewChild(LazyChildProcess):
+class ReviewChild(ChildProcess):
     """It stays from the first login on."""
 
-    def __init__(self) -> None:
-        super().__init__(lambda: ChildProcess(_warm_up))
+    def __init__(self, *, is_warm: bool = True) -> None:
+        super().__init__(_warm_up if is_warm else None)
 
     def run(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         return super().run(_with_plain_errors, partial(function, *args, **kwargs))
 
-    def close(self) -> None:
-        self.stop()
-
 
 def run_once(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """In a child that ends with the call, and takes the network's memory with it."""
-    child = ChildProcess(None)
-    try:
-        return child.run(_with_plain_errors, partial(function, *args, **kwargs))
-    finally:
-        child.stop()
+    with ReviewChild(is_warm=False) as child:
+        return child.run(function, *args, **kwargs)
 
 
 def _warm_up() -> None:

@@ -49,7 +49,8 @@ def save(
         if corrections == old.corrections and seen in (None, values_digest(old.measurements)):
             if signature is None or old.revision.signatures:
                 raise InputError("It is signed already." if sign else "Nothing has been changed.")
-            _revise(store, who, case, "signed", partial(child.run, revising.sign, signature, previous))
+            write = partial(revising.sign, signature, previous)
+            _revise(store, who, case, "signed", lambda folder: child.run(write, folder))
             return
         if old.revision.signatures and not sign:
             raise InputError("This result is signed, so a change to it must be signed too.")
@@ -105,7 +106,8 @@ def analyse_again(store: Store, who: Visitor, case: Case) -> None:
 
 
 def withdrawal(child: ReviewChild, case: Case, reason: str) -> Make:
-    return partial(child.run, revising.withdraw, reason, case.standing)
+    previous = case.standing
+    return lambda folder: child.run(revising.withdraw, reason, previous, folder)
 
 
 @contextmanager

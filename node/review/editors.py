@@ -98,7 +98,8 @@ def picture(original: Original, name: str, index: int, is_photo: bool) -> bytes:
 def labelled(original: Original) -> LabelledImage:
     stored = original.corrections
     _check_reproduced(original)
-    return _editor(original, stored.tooth, stored.surface).labelled(_edits(original, stored))
+    image, *_ = _opened(original)[0].arguments(PIPELINES[original.pipeline])
+    return _editor(original, stored.tooth, stored.surface).labelled(_edits(original, stored), image)
 
 
 def series_threshold(original: Original, corrections: Corrections) -> float:
@@ -153,7 +154,7 @@ def _editor(original: Original, tooth: Tooth | None, surface: Surface | None) ->
     return pipeline.open_editor(*scan.named(tooth, surface).arguments(pipeline), state)
 
 
-@lru_cache(_OPEN_RESULTS)
+@lru_cache(1)  # it can be a whole volume
 def _opened(original: Original) -> tuple[LoadedScan, EditingState]:
     """Only a photo that is graded by hand gets here without a stored state."""
     pipeline = PIPELINES[original.pipeline]

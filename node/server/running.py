@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 
 from dicom_io.errors import InputError
-from node.base.child_process import ChildProcess, LazyChildProcess
+from node.base.child_process import ChildProcess
 from node.config.profiles import check_files
 from node.config.site_file import Config, DicomListener, WebListener
 from node.delivery.courier import Courier
@@ -86,8 +86,8 @@ def _jobs(store: Store, transfers: Transfers, provider: Provider | None, *, work
             stack.callback(provider.stop)
         if works:
             # A child each, so that neither an analysis nor one destination's transcoding delays admission.
-            analyst, reader = ChildProcess(scan.warm_up), ChildProcess(inspection.warm_up)
-            transcoder, stopping = LazyChildProcess(ChildProcess), threading.Event()
+            analyst, reader = ChildProcess(scan.warm_up).wake(), ChildProcess(inspection.warm_up).wake()
+            transcoder, stopping = ChildProcess(), threading.Event()
             courier = Courier(store.config, store.database, transcoder)
             for stop in (analyst.stop, reader.stop, transcoder.stop, courier.stop, stopping.set):
                 stack.callback(stop)

@@ -3,9 +3,8 @@
 import getpass
 import os
 import time
-from collections.abc import Iterable, Mapping, Sequence
 
-from sqlalchemy import func, select
+from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from node.store.tables import AuditEvent
@@ -24,32 +23,12 @@ def command_line_user() -> str:
         return f"(shell) {os.getuid()}"
 
 
-def latest_events(
-    session: Session, limit: int, *, before_id: int | None = None, subject: str | None = None
-) -> Sequence[AuditEvent]:
-    events = select(AuditEvent).order_by(AuditEvent.id.desc()).limit(limit)
-    if before_id:
-        events = events.where(AuditEvent.id < before_id)
-    if subject:
-        events = events.where(AuditEvent.subject == subject)
-    return session.scalars(events).all()
-
-
-def matching_events(
-    session: Session,
-    columns: Mapping[str, str | None],
-    *,
-    since: float | None,
-    until: float | None,
-    limit: int | None,
-) -> Iterable[AuditEvent]:
-    """The latest `limit`, oldest first. None matches anything."""
+def select_events(
+    *, before_id: int = 0, since: float | None = None, until: float | None = None, **columns: str | None
+) -> Select[AuditEvent]:
+    """Newest first. A column that is None or empty matches anything."""
     events = select(AuditEvent).filter_by(**{name: value for name, value in columns.items() if value})
-    if since is not None:
-        events = events.where(AuditEvent.at >= since)
-    if until is not None:
-        events = events.where(AuditEvent.at < until)
-    if limit:
-        latest = events.order_by(AuditEvent.id.desc()).limit(limit).subquery()
-        events = events.where(AuditEvent.id >= select(func.min(latest.c.id)).scalar_subquery())
-    return session.scalars(events.order_by(AuditEvent.id), execution_options={"yield_per": 1000})
+    bounds = [AuditEvent.id < before_id] if before_id else []
+    bounds += [AuditEvent.at >= since] if since else []
+    bounds += [AuditEvent.at < until] if until else []
+    return events.where(*bounds).order_by(AuditEvent.id.desc())

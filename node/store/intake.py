@@ -125,6 +125,8 @@ def analyse_again(session: Session, input_id: int) -> int:
 def redo(session: Session, result: Result) -> None:
     if result.revisions or not result.inputs:
         touch_result(session, result.visit, result.kind, result.key)
+        if result.kind is ResultKind.SCAN:
+            make_due(session, result)
         advance(session, result.visit)
         return
     for each in result.inputs:  # a profile may route it another way now

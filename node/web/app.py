@@ -1,7 +1,7 @@
 """The web application."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
 from fastapi import APIRouter, Depends, FastAPI
 from fastapi.security import HTTPBearer
@@ -26,7 +26,7 @@ def web_app(store: Store, transfers: Transfers, health: Health) -> Iterator[Fast
     # These are for machines, and check their own tokens.
     app.include_router(monitoring.router(store, health))
     app.include_router(stow.router(store, transfers))
-    with closing(ReviewChild()) as child:
+    with ReviewChild() as child:
         app.mount("/", Gate(for_people(store, child), store))
         yield app
 

@@ -58,7 +58,7 @@ def check_may_undo(who: Visitor, cases: Iterable[Case]) -> None:
 def note_view(store: Store, who: Visitor, subject: str) -> None:
     """A page and its pictures are one view."""
     with store.database.reading() as session:
-        recent = audit.latest_events(session, 20, subject=subject)
+        recent = session.scalars(audit.select_events(subject=subject).limit(20)).all()
     since = time.time() - _SAME_VIEW_SECONDS
     if not any((each.actor, each.action) == (who.name, "viewed") and each.at > since for each in recent):
         with store.database.writing() as session:

@@ -12,9 +12,10 @@ import pytest
 from pydicom import dcmread, uid
 
 from dicom_io.instances.wrapping import wrap
+from dicom_io.messages.query import Query
 from node.cli.checks import check_site
 from node.demo.samples import SUBJECT
-from node.receive.query import Query, find_studies
+from node.receive.query import find_studies
 from node.receive.retrieval import get_study, move_study
 from node.store.tables import Delivery, Input
 from pipelines.images import Volume

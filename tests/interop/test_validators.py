@@ -12,10 +12,13 @@ from dicom_io.elements import assign
 from dicom_io.writing.outputs import Signature
 from node.config.profiles import DEFAULT_PROFILE
 from node.results import revising
+from node.results.editing_state import find_state
 from node.results.file_names import BUNDLE
 from node.results.record import Corrections, Stored
 from node.results.scan import process_scan
 from node.results.visit import process_visit
+from node.review import editors
+from node.review.values import values_digest
 from pipelines.teeth import Tooth
 from tests.interop.peers import PEERS
 from tests.support import datasets as forms
@@ -57,17 +60,21 @@ def made(tmp_path_factory):
     late = visit("person", "visit-2", [*scans, odd], early)
 
     def review(name, decide, *arguments, previous):
-        return Stored(decide(*arguments, root / "person" / name, previous), root / "person" / name)
+        return Stored(decide(*arguments, previous, root / "person" / name), root / "person" / name)
 
     signature = Signature("Prüf Klinikerin", "Test Clinic", datetime.now().astimezone())
     naming = Corrections(Tooth("FDI", 21), edits={"divergence_threshold": 5})
+    paths, digest = (root / "person-photo-0.source",), values_digest(scans[3].record.measurements)
+    state = find_state(scans[3])
+    original = editors.Original(
+        paths, "plaque", DEFAULT_PROFILE, None, state, "", Corrections(), digest, False
+    )
     reviewed = [
         review("volume-signed", revising.sign, signature, previous=scans[1]),
         review(
             "photo-signed",
-            revising.correct,
-            [root / "person-photo-0.source"],
-            DEFAULT_PROFILE,
+            editors.correct,
+            original,
             naming,
             scans[3].record.revision.following(signatures=(signature,)),
             previous=scans[3],

@@ -3,14 +3,19 @@
 import copy
 import json
 import shutil
+import sqlite3
 import tarfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
 from pydicom import dcmread
 
-from node.store.database import Database
-from node.store.tables import AuditEvent, Input, User
+from node.config.site_file import Config
+from node.store.database import Database, open_existing
+from node.store.tables import AuditEvent, Base, Input, Result, ResultKind, ResultState, User
 from node.upkeep import backups
 from pipelines.editing import CANNOT_CORRECT
 from tests.support.clinic import open_clinic
@@ -140,3 +145,15 @@ def test_a_photo_that_the_release_gave_no_number_can_be_graded(client, stated, n
     brush = {"kind": "brush", "line_px": [[120, 70]], "radius_px": 500, "to": "plaque"}
     save(client, result_id, {"edits": {"by_hand": True, "steps": [brush]}}, sign=True).raise_for_status()
     assert read(client, result_id)["row"]["headline"] == "100.0 %"
+
+
+def test_a_command_upgrades_the_records_and_a_visit_that_lost_its_report_gets_one(released, tmp_path):
+    config = Config(data_dir=shutil.copytree(released / "data", tmp_path / "data"))
+    with closing(sqlite3.connect(config.data_dir / "gumline.sqlite")) as records, records:
+        # As the release left a B-scan without a series' UID that came first.
+        records.execute("UPDATE results SET kind = 'SCAN' WHERE kind = 'VISIT'")
+        visits = records.execute("SELECT count(*) FROM results WHERE key = ''").fetchone()[0]
+    with closing(open_existing(config)) as database, database.reading() as session:
+        assert compare_metadata(MigrationContext.configure(session.connection()), Base.metadata) == []
+        reports = [(each.kind, each.state) for each in session.query(Result).filter_by(key="")]
+    assert reports == [(ResultKind.VISIT, ResultState.WAITING)] * visits != []

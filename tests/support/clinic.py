@@ -28,6 +28,9 @@ class InlineProcess:
     def run(self, function, *arguments):
         return function(*arguments)
 
+    def wake(self):
+        return self
+
     def stop(self):
         pass
 

@@ -28,4 +28,4 @@ def corrected(image, settings, context, edits):
 
 
 def export_correction(image, settings, context, edits, folder, name, pseudonym=""):
-    write_labelled(open_editor(image, settings, context).labelled(edits), folder, name, pseudonym)
+    write_labelled(open_editor(image, settings, context).labelled(edits, image), folder, name, pseudonym)

@@ -3,15 +3,18 @@
 import re
 from contextlib import contextmanager
 from functools import cache
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import httpx
 
 from node.access.logins import issue_token
 from node.access.users import add_user, hash_password
+from node.base.child_process import ChildProcess
 from node.server.http import serving
 from node.store.tables import Role
 from node.web.app import web_app
+from node.web.health import Health
 from tests.support.clinic import InlineProcess
 
 PASSWORD = "a long test password"
@@ -55,8 +58,10 @@ class Web:
 @contextmanager
 def open_web(clinic):
     with (
-        patch("node.review.child.ChildProcess", lambda _warm_up: InlineProcess()),
-        web_app(clinic.store, clinic.transfers, health=None) as app,
+        patch.multiple(ChildProcess, run=InlineProcess.run, wake=InlineProcess.wake),
+        web_app(
+            clinic.store, clinic.transfers, Health(clinic.store, SimpleNamespace(do_jobs_run=lambda: True))
+        ) as app,
         serving(app, "127.0.0.1", 0) as port,
     ):
         yield Web(clinic, f"http://127.0.0.1:{port}")

@@ -8,6 +8,8 @@ from dicom_io.writing.outputs import Signature
 from node.cli.app import app
 from node.results import revising
 from node.results.record import Corrections
+from node.review import editors
+from node.review.cases import read_case
 from node.store.revisions import add_revision, latest_scan
 from node.store.tables import Input
 from pipelines.teeth import Tooth
@@ -36,14 +38,15 @@ def sign(clinic, input_id, tooth=None):
         previous, folder = latest_scan(received.result, root), clinic.files.new_revision_folder(input_id, 0)
         if tooth:
             corrections = Corrections(Tooth("FDI", tooth))
-            revision, profile = (
-                previous.record.revision.following(signatures=(SIGNATURE,)),
-                previous.record.profile,
-            )
-            record = revising.correct(
-                [root / received.path], profile, corrections, revision, root / folder, previous
+            case, revision = read_case(session, received.result, clinic.config), previous.record.revision
+            record = editors.correct(
+                case.original,
+                corrections,
+                revision.following(signatures=(SIGNATURE,)),
+                previous,
+                root / folder,
             )
         else:
-            record = revising.sign(SIGNATURE, root / folder, previous)
+            record = revising.sign(SIGNATURE, previous, root / folder)
         add_revision(session, received.result, record, folder, clinic.config.destinations, "ada")
     return record

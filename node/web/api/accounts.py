@@ -132,13 +132,10 @@ def set_role(store: TheStore, who: Administrator, name: str, form: NewRole) -> N
 @router.get("/audit")
 def list_events(store: TheStore, _who: Administrator, subject: str = "", before: Number = 0) -> list[Event]:
     """Newest first. A subject reads like "result 12" or "input 7"."""
+    page = audit.select_events(before_id=before, subject=subject.strip().lower()).limit(EVENTS_A_PAGE)
     with store.database.reading() as session:
-        events = audit.latest_events(
-            session, EVENTS_A_PAGE, before_id=before, subject=subject.strip().lower()
-        )
-        return [
-            Event(each.id, each.at, each.actor, each.action, each.subject, each.detail) for each in events
-        ]
+        events = session.scalars(page).all()
+    return [Event(each.id, each.at, each.actor, each.action, each.subject, each.detail) for each in events]
 
 
 def _another_user(session: Session, who: Visitor, name: str) -> User:

@@ -23,19 +23,14 @@ from pipelines.periodontal.vocabulary import Bytes, Landmark
 
 
 def reopen(volume: Volume, settings: Settings, state: EditingState) -> "ScanEditor":
-    return ScanEditor(volume, *restore(state, volume, settings), settings)
+    return ScanEditor(*restore(state, volume, settings), settings)
 
 
 class ScanEditor:
     def __init__(
-        self,
-        volume: Volume,
-        survey: Survey,
-        calibration: Calibration,
-        algorithm: Algorithm,
-        settings: Settings,
+        self, survey: Survey, calibration: Calibration, algorithm: Algorithm, settings: Settings
     ) -> None:
-        self._volume, self._survey, self._settings = volume, survey, settings
+        self._survey, self._settings = survey, settings
         self._calibration, self._algorithm = calibration, algorithm
         self._pictures = PlainPictures(survey)
 
@@ -43,7 +38,7 @@ class ScanEditor:
         survey = correct_survey(self._survey, edits, self._calibration)
         return report(survey, self._algorithm, correct_settings(self._settings, edits), self._calibration)
 
-    def labelled(self, edits: Edits) -> LabelledImage:
+    def labelled(self, edits: Edits, image: Volume) -> LabelledImage:
         if self._settings.raw_spectra:
             raise EditError("Raw spectra cannot be labelled; have the scanner export B-scans.")
         survey = correct_survey(self._survey, edits, self._calibration)
@@ -52,7 +47,7 @@ class ScanEditor:
             raise EditError(
                 "No B-scan has a gumline with tissue to match, so there is nothing to learn from."
             )
-        return LabelledImage(self._volume, masks)
+        return LabelledImage(image, masks)
 
     def preview(self, edits: Edits) -> EditedView:
         survey = correct_survey(self._survey, edits, self._calibration)

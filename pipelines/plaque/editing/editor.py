@@ -66,11 +66,11 @@ class PlaqueEditor:
             findings = report(draft, self._settings, self._context, by_hand=edits.by_hand)
         return replace(findings, algorithm=algorithm_of(recognition, self._settings, edits))
 
-    def labelled(self, edits: Edits) -> LabelledImage:
+    def labelled(self, edits: Edits, image: Photo) -> LabelledImage:
         findings = self.findings(edits)
         if findings.labels is None:
             raise EditError(findings.reason)
-        rgb = with_blank_frame(self._photo.rgb, self._unedited.segmentation.recognition.picture)
+        rgb = with_blank_frame(image.rgb, self._unedited.segmentation.recognition.picture)
         variant = f"disclosed-{self._settings.disclosed}"
         return LabelledImage(Photo(rgb), {0: findings.labels}, findings.details["bqi"], variant)
 

@@ -7,8 +7,8 @@ from typer.testing import CliRunner
 
 from dicom_io.elements import assign
 from dicom_io.errors import InputError
+from dicom_io.messages.query import Query
 from node.cli.app import app
-from node.receive.query import Query
 from node.store.tables import AuditEvent, Delivery, Input
 from tests.support import network
 from tests.support.datasets import item, not_ours

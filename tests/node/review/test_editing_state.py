@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from contextlib import closing
 
 import numpy as np
 import pytest
@@ -121,7 +120,7 @@ def test_the_reviewers_child_never_imports_torch(clinic):
     clinic.analyse()
     store, who = clinic.store, Visitor("clinician", "Test Clinician", Role.CLINICIAN, 1, has_token=True)
     threshold = {"edits": {"divergence_threshold": 9}}
-    with closing(ReviewChild()) as child:
+    with ReviewChild() as child:
         decisions.say_light(store, child, who, open_case(store, 5), "fluorescence")
         for result_id, form in enumerate((moved_crest(-0.5), threshold, BY_HAND, BY_HAND, threshold), 1):
             case = open_case(store, result_id)

@@ -5,7 +5,7 @@ from sqlalchemy import text
 
 from dicom_io.errors import InputError
 from node.config.site_file import Config
-from node.store.database import Database
+from node.store.database import SCHEMA_VERSION, Database
 from node.store.tables import Base
 
 
@@ -15,6 +15,7 @@ def test_the_migrations_make_the_tables_that_the_code_uses(tmp_path):
     database.migrate()
     with database.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
+        assert connection.scalar(text("SELECT version_num FROM alembic_version")) == SCHEMA_VERSION
 
 
 def test_a_newer_data_folder_is_refused(tmp_path):

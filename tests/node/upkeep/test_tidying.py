@@ -2,6 +2,7 @@ import time
 
 import pytest
 
+from node.results.file_names import EDITING_STATE
 from node.store.files import deletion_lock
 from node.store.tables import AuditEvent, Input, Revision
 from node.upkeep.tidying import tidy
@@ -44,6 +45,7 @@ def test_only_what_is_archived_delivered_and_reviewed_is_deleted(clinic):
     assert kept_after_tidying(clinic) == kept_after_tidying(clinic) == [2, 4]
     deleted = [each.subject for each in clinic.rows(AuditEvent, AuditEvent.action == "deleted")]
     assert deleted == ["input 3", "input 1", "result 1"]
+    assert [each.parent.name[:2] for each in clinic.files.root.rglob(EDITING_STATE)] == ["2-"]
 
     stored = len(clinic.in_pacs())
     clinic.receive(small_photo(1), not_ours())

@@ -5,8 +5,8 @@ import cv2
 import numpy as np
 import pytest
 
-from pipelines.findings import Status
 from pipelines.images import Context, Photo
+from pipelines.plaque.measure import screening
 from pipelines.plaque.pipeline import analyse
 from pipelines.plaque.settings import Settings
 from tests.benchmarks.plaque_accuracy import (
@@ -99,10 +99,11 @@ def test_the_cameras_red_gain_does_not_move_bqi(simulated, gain):
 
 @pytest.mark.parametrize("camera", ["pale", "green"])
 @pytest.mark.parametrize(("percent", "paint"), [(40, "faint"), (50, "thin"), (75, "thin"), (90, "thin")])
-def test_a_thin_coat_is_counted_or_refused(simulated, camera, percent, paint):
+def test_a_thin_coat_is_counted_or_on_pale_enamel_refused(simulated, camera, percent, paint):
     truth = simulated(camera=camera, coverage_percent=0)
     findings = run(paint_from_the_left(truth.photo.rgb, truth.labels > 0, percent, paint))
-    assert findings.status == Status.NOT_MEASURED or findings.details["bqi"] == pytest.approx(percent, abs=8)
+    if (camera, findings.reason) != ("pale", screening.UNCLEAR_PLAQUE):
+        assert findings.details["bqi"] == pytest.approx(percent, abs=8)
 
 
 @pytest.mark.parametrize("change", CAMERAS)
@@ -135,7 +136,8 @@ def test_a_crown_does_not_lend_its_number_to_a_neighbour(simulated):
 @pytest.mark.parametrize("percent", [93, 100])
 def test_covered_teeth_never_score_low(simulated, camera, percent):
     findings = run(simulated(camera=camera, coverage_percent=percent).photo.rgb)
-    assert findings.status == Status.NOT_MEASURED or findings.details["grade"] == 8
+    if (camera, percent) != ("pale", 100) or "No clean natural enamel" not in str(findings.reason):
+        assert findings.details["grade"] == 8
 
 
 def test_labels_have_the_photos_size_and_agree_with_bqi(simulated):

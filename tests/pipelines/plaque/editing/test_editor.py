@@ -242,10 +242,8 @@ def test_no_threshold_gets_round_screening(simulated):
     clean, strict = simulated(coverage_percent=0), Settings(divergence_threshold=100)
     photo = Photo(paint_plaque(clean.photo.rgb, clean.labels > 0, 60, "faint", seed=0))
     assert analyse(photo, Settings(), Context()).details["bqi"] == pytest.approx(60, abs=3)
-    assert (
-        corrected(photo, strict, Context(), Edits(divergence_threshold=3.5)).reason
-        == screening.UNCLEAR_PLAQUE
-    )
+    with pytest.raises(EditError, match=screening.UNCLEAR_PLAQUE):
+        corrected(photo, strict, Context(), Edits(divergence_threshold=3.5))
     assert (
         corrected(photo, Settings(), Context(), Edits(divergence_threshold=100)).reason
         == screening.UNCLEAR_PLAQUE
