@@ -1,26 +1,15 @@
 """The data sets of Storage Commitment (PS3.4 J.3)."""
 
 from collections.abc import Iterable, Mapping
-from enum import IntEnum
 from typing import NamedTuple
 
 from pydicom import Dataset
 
 from dicom_io.elements import assign, text, whole_number
+from dicom_io.messages.verdicts import Verdict
 
 REQUEST_ACTION = 1
 _ALL_COMMITTED_EVENT, _FAILURES_EVENT = 1, 2
-
-
-class Verdict(IntEnum):
-    """But for the first, a Failure Reason (PS3.3 C.14.1.1)."""
-
-    COMMITTED = 0x0000
-    PROCESSING_FAILURE = 0x0110
-    NO_SUCH_INSTANCE = 0x0112
-    CLASS_CONFLICT = 0x0119
-    CLASS_NOT_SUPPORTED = 0x0122
-    DUPLICATE_TRANSACTION = 0x0131
 
 
 class Instance(NamedTuple):

@@ -14,7 +14,8 @@ from pynetdicom.events import Event
 from pynetdicom.sop_class import StorageCommitmentPushModel, StorageCommitmentPushModelInstance
 from sqlalchemy import delete, select
 
-from dicom_io.messages.commitment import REQUEST_ACTION, Instance, Verdict, encode_answer, read_request
+from dicom_io.messages.commitment import REQUEST_ACTION, Instance, encode_answer, read_request
+from dicom_io.messages.verdicts import Verdict
 from node.config.site_file import Config, Source
 from node.network.associations import PLAIN_SYNTAXES, SILENCE_SECONDS, Link, Peer, calling
 from node.receive.transfers import STORAGE_CLASSES

@@ -66,6 +66,7 @@ def test_the_digest_behind_a_revisions_uids_follows_only_what_is_stored():
     record = replace(stated.scan(3.25, 1.5), uid="result", header=read_header(wrap(VOLUME, SUBJECT)))
     record = replace(record, header=replace(record.header, attributes={}))
     elsewhere = replace(record, profile=Profile(name="other"), state_folder="1-1-0a1b2c3d")
-    assert record.edition("pixels").digest == elsewhere.edition("pixels").digest == "PIN"
+    assert record.edition("pixels").digest == elsewhere.edition("pixels").digest
+    assert record.edition("pixels").digest.startswith("f94dcfc3dff6f4ba0528c3578913da25")
     assert replace(record, caveats=("More.",)).edition("pixels").digest != record.edition("pixels").digest
-    assert values_digest(record.measurements) == "PIN2"
+    assert values_digest(record.measurements) == "146668dc319c56dd"

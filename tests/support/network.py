@@ -58,10 +58,11 @@ def lone_clinic(folder, **keys):
 
 
 @contextmanager
-def receiving(clinic):
+def receiving(clinic, *, runs_jobs=True):
+    """Only one clinic in a process can run jobs."""
     provider = Provider(clinic.store)
     with (
-        clinic.running_jobs(Queue.SOURCES, ANSWER_SOURCE=provider.answer),
+        clinic.running_jobs(*[Queue.SOURCES] * runs_jobs, ANSWER_SOURCE=provider.answer),
         Receiver(clinic.store, clinic.transfers, provider).listening(),
     ):
         yield

@@ -7,7 +7,8 @@ from typing import Any
 from sqlalchemy import and_, exists, or_, select
 from sqlalchemy.orm import Session
 
-from dicom_io.messages.commitment import Instance, Verdict
+from dicom_io.messages.commitment import Instance
+from dicom_io.messages.verdicts import Verdict
 from node.config.site_file import Config
 from node.store.commitment.archives import archives_of, commits, is_archived
 from node.store.tables import Delivery, DeliveryState, Input, InputState

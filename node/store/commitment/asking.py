@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from dicom_io.messages.commitment import Verdict
+from dicom_io.messages.verdicts import Verdict
 from node.store import audit
 from node.store.queue import Job, enqueue
 from node.store.tables import Delivery, DeliveryState

@@ -28,7 +28,7 @@ def stranger(tmp_path):
 def test_an_original_crosses_tls_between_two_nodes_that_verify_each_other(tmp_path, authority):
     tls = authority.issue("pacs") | {"ca_file": authority.file}
     keys = {"dicom": {"ae_title": "PACS", "tls": tls}, "sources": [{"ae_title": "GUMLINE"}]}
-    with lone_clinic(tmp_path / "far", **keys) as far, receiving(far):
+    with lone_clinic(tmp_path / "far", **keys) as far, receiving(far, runs_jobs=False):
         own = {"ca_file": authority.file, "client": authority.issue("node")}
         with lone_clinic(tmp_path, destinations=[network.pacs_at(far.config.dicom.port, tls=own)]) as near:
             near.receive(sent := not_ours())

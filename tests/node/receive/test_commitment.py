@@ -13,7 +13,8 @@ from pynetdicom.sop_class import StorageCommitmentPushModelInstance as TheInstan
 from sqlalchemy import update
 
 from dicom_io.elements import assign
-from dicom_io.messages.commitment import Instance, Verdict
+from dicom_io.messages.commitment import Instance
+from dicom_io.messages.verdicts import Verdict
 from node.delivery import commitment as user
 from node.receive import commitment as provider
 from node.receive.transfers import STORAGE_CLASSES

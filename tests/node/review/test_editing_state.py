@@ -61,11 +61,13 @@ def test_a_scan_is_corrected_and_signed_after_its_weights_and_calibration_are_go
     assert client.post(f"/api/results/{scan}/preview", json={}).json()["values"] == before["values"]
     save(client, scan, moved_crest(-0.5)).raise_for_status()
     save(client, scan, sign=True).raise_for_status()
+    first_mm = read(client, scan)["analysis"]["values"][0]["value"]
     shown = client.post(f"/api/results/{scan}/preview", json=moved_crest(-0.7)).json()
     save(client, scan, moved_crest(-0.7), sign=True).raise_for_status()
     after = read(client, scan)["analysis"]
+    calibrated_mm = 0.2 * 0.034 / simulated_scan().volume.spacing.a_line_mm
     assert (after["values"], after["algorithm"]) == (shown["values"], before["algorithm"])
-    assert abs(after["values"][0]["value"] - before["values"][0]["value"]) == pytest.approx(0.74, abs=0.1)
+    assert abs(after["values"][0]["value"] - first_mm) == pytest.approx(calibrated_mm, abs=0.03)
     assert (len(web.clinic.rows(Revision)), len(states(web.clinic))) == (4, 1)
 
 

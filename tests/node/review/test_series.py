@@ -153,19 +153,19 @@ def test_a_photo_that_would_lose_its_value_or_keep_it_is_left_alone(web):
     assert (effect["after"], effect["before"]["value"]) == (None, pytest.approx(60, abs=2))
 
 
-def test_a_change_of_model_does_not_pass_for_the_thresholds_effect(pair, monkeypatch):
+def test_a_change_of_version_does_not_pass_for_the_thresholds_effect(pair, monkeypatch):
     client, corrected, *_ = pair
     original = Case.original.fget
 
-    def from_an_older_model(case):
+    def from_an_older_version(case):
         return (
             original(case) if case.result_id == corrected else replace(original(case), values_digest="other")
         )
 
-    monkeypatch.setattr(Case, "original", property(from_an_older_model))
-    editors.check_reproduced.cache_clear()  # as the restart for an upgrade does
+    monkeypatch.setattr(Case, "original", property(from_an_older_version))
+    editors._check_reproduced_once.cache_clear()  # as the restart for an upgrade does
     (effect,) = preview_series(client, corrected).json()["photos"]
-    assert effect["left_because"].startswith("The model or the calibration has changed")
+    assert effect["left_because"].startswith("This version of Gumline no longer gives")
     assert effect["after"] is None
 
 

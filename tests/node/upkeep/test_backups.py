@@ -173,6 +173,7 @@ def test_a_resend_deleted_during_a_backup_is_no_loss_but_a_missing_file_is(clini
     named_paths = backups._named_paths
     monkeypatch.setattr(backups, "_named_paths", lambda records: clinic.admit() or named_paths(records))
     command(clinic, "backup", tmp_path / "backup")
+    monkeypatch.undo()
     restore(clinic, tmp_path / "backup")
     assert len(clinic.rows(Input)) == 1
     clinic.files.discard_folder(folder := clinic.rows(Revision)[0].folder)
