@@ -17,6 +17,7 @@ from node.cli.checks import check_site
 from node.demo.samples import SUBJECT
 from node.receive.query import find_studies
 from node.receive.retrieval import get_study, move_study
+from node.store.queue import Queue
 from node.store.tables import Delivery, Input
 from pipelines.images import Volume
 from tests.interop import peers
@@ -101,12 +102,11 @@ def test_commitment_from_one_orthanc_to_another(tmp_path):
         clinic.finish()
         httpx.delete(f"{pacs.url}/instances/{instance}").raise_for_status()
         clinic.restart(config)
-        clinic.deliver()
-        wait_for(lambda: clinic.rows(Delivery)[0].times_lacking, 60)
         assert (report()["Status"], pacs.count()) == ("Pending", 0)
 
-        clinic.deliver()
-        wait_for(lambda: report()["Status"] != "Pending", 60)
+        with clinic.running_jobs(Queue.DESTINATIONS):
+            wait_for(lambda: report()["Status"] != "Pending", 60)
+        assert clinic.rows(Delivery)[0].times_lacking == 1
         assert (pacs.count(), bool(clinic.rows(Delivery)[0].committed_at)) == (1, True)
         assert [each["SOPInstanceUID"] for each in report()["Success"]] == [sent.SOPInstanceUID]
         assert [(each["SOPInstanceUID"], each["FailureReason"]) for each in report()["Failures"]] == [

@@ -124,7 +124,9 @@ class Clinic:
 
     def hurry(self, queue):
         """Its delayed jobs run now."""
-        DBOS.resume_workflows([each.workflow_id for each in self.jobs(queue, status=["DELAYED"])])
+        self.database.jobs.resume_workflows(
+            [each.workflow_id for each in self.jobs(queue, status=["DELAYED"])]
+        )
         DBOS.wake_queue(queue)
         self.wait_for_jobs(queue)
 

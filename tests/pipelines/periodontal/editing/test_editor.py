@@ -148,7 +148,7 @@ def test_a_scan_in_which_the_network_traced_nothing_can_be_drawn(held):
         segmentation=replace(survey.segmentation, confidence=survey.segmentation.confidence * 0),
         pose=replace(survey.pose, tilt_deg=0),
     )
-    editor, gumline = ScanEditor(scan.volume, blind, *measured_with, Settings()), true_line(scan, "gumline")
+    editor, gumline = ScanEditor(blind, *measured_with, Settings()), true_line(scan, "gumline")
     drawn = after(editor, gumline, true_line(scan, "crest"))
     assert values_of(drawn)[DISTANCE] == pytest.approx(np.median(scan.distance_mm), abs=0.08)
     assert MOTION_UNJUDGED in drawn.view["caveats"]
