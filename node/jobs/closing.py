@@ -10,7 +10,7 @@ from node.store.queue import Call, Job, enqueue
 from node.store.store import Store
 from node.store.tables import Visit
 
-_LOOK_SECONDS = 0.5
+_LOOK_SECONDS, _LONGEST_LOOK_SECONDS = 0.5, 30.0  # an import of old studies keeps hundreds waiting
 
 
 def wait_for_quiet(store: Store, visit_id: int) -> None:
@@ -36,7 +36,8 @@ def close_visit(
         if visit.changes != changes:
             enqueue(session, Job.WAIT_FOR_QUIET, visit_id)
         elif visits.may_get_more(session, visit_id, quiet_at, traffic()):
-            enqueue(session, Job.CLOSE_VISIT, visit_id, changes, quiet_at, wait_seconds=_LOOK_SECONDS)
+            wait_seconds = min(max(_LOOK_SECONDS, (time.time() - quiet_at) / 2), _LONGEST_LOOK_SECONDS)
+            enqueue(session, Job.CLOSE_VISIT, visit_id, changes, quiet_at, wait_seconds=wait_seconds)
         else:
             visit.is_closed = True
             visits.advance(session, visit)

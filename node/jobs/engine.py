@@ -29,7 +29,7 @@ SET_ASIDE = (
 
 _SCHEDULES = {Job.TIDY: "0 * * * *", Job.TICK: "* * * * *"}
 _POLL_SECONDS = {Queue.ADMISSIONS: 0.25, Queue.TIMERS: 0.25}  # for another process's jobs, and delayed ones
-_LONGEST_WAIT_SECONDS = 60.0
+_LONGEST_WAIT_SECONDS, _KEPT_FAILURES = 60.0, 10
 
 _log = logging.getLogger(__name__)
 
@@ -90,6 +90,9 @@ def prepare_queues(database: Database) -> None:
 
 
 def start_schedules() -> None:
+    """Afresh: DBOS waits for the clock to pass a schedule's last time, and makes up for every missed one."""
+    for job in _SCHEDULES:
+        DBOS.delete_schedule(job.value)
     DBOS.apply_schedules(
         [
             {
@@ -121,31 +124,34 @@ def call_of(workflow: WorkflowStatus) -> Call:
 # A failure gets here only if the records cannot be written. No job could run then, so it keeps its slot.
 @DBOS.step(name="run", retries_allowed=True, max_attempts=sys.maxsize, backoff_rate=1.0, interval_seconds=2.0)
 def _run(*arguments: Any) -> None:
-    job, keys, _, failures = Call(*arguments)
+    call = Call(*arguments)
+    job, keys = Job(call.job), call.keys
     try:
-        _Running.handlers[Job(job)](*keys)
+        _Running.handlers[job](*keys)
     except StoppingError:  # as a new job, so that a stop never counts as a death
         with _Running.database.writing() as session:
-            enqueue(session, Job(job), *keys, wait_seconds=1.0, failures=failures)
+            enqueue(session, job, *keys, wait_seconds=1.0, failures=call.failures)
     except Exception as error:
         _log.exception("The job '%s' failed, and will be tried again", " ".join(map(str, (job, *keys))))
-        _try_later(Job(job), keys, failures + 1, error)
+        _try_later(job, keys, (*call.failures, type(error).__name__), error)
 
 
-def _try_later(job: Job, keys: tuple[Any, ...], failures: int, error: Exception) -> None:
+def _try_later(job: Job, keys: tuple[Any, ...], failures: tuple[str, ...], error: Exception) -> None:
     """As a delayed job. A step's own retries would wait in the queue's one slot, and hold up the rest."""
     if job in _SCHEDULES:
         return
+    out_of_memory = failures.count(MemoryError.__name__)
     with _Running.database.writing() as session:
         if QUEUE_OF[job] in INPUT_QUEUES:
             table = Input if job is Job.ADMIT else Result
             reason = f"The node failed on it, and keeps trying ({error!r})."  # for `gumline status`
             undone = table.state.in_(("RECEIVED", "DUE"))
             session.execute(update(table).where(table.id == keys[0], undone).values(reason=reason))
-            if isinstance(error, MemoryError) and failures >= TRIES + SUSPECTS_TRIES:
+            if out_of_memory >= TRIES + SUSPECTS_TRIES:
                 keys = (keys[0], SET_ASIDE)
-        wait_seconds = min(2.0 ** min(failures - 1, 16), _LONGEST_WAIT_SECONDS)
-        enqueue(session, job, *keys, wait_seconds=wait_seconds, failures=failures)
+        wait_seconds = min(2.0 ** (len(failures) - 1), _LONGEST_WAIT_SECONDS)
+        wait_seconds = max(wait_seconds, CALM_SECONDS if out_of_memory >= TRIES else 0)
+        enqueue(session, job, *keys, wait_seconds=wait_seconds, failures=failures[-_KEPT_FAILURES:])
 
 
 def _wake(queue: str) -> None:

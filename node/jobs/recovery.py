@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection
 from dbos import DBOS, WorkflowStatus
 from sqlalchemy import select
 
-from node.jobs.engine import SET_ASIDE, call_of
+from node.jobs.engine import SET_ASIDE, call_of, start_schedules
 from node.store.marks import JOBS_QUEUED, read_mark, set_mark
 from node.store.queue import INPUT_QUEUES, Job, Queue, enqueue
 from node.store.store import Store
@@ -18,6 +18,7 @@ from node.store.visits import reopen
 PULSE_SECONDS = 4.0
 
 _MISSED_PULSES = 4
+_CLOCK_JUMP_SECONDS = 60
 
 _log = logging.getLogger(__name__)
 
@@ -95,6 +96,8 @@ class Watch:
         offset = time.time() - time.monotonic()
         if offset < self._clock_offset - 1:
             shorten_waits()
+        if _CLOCK_JUMP_SECONDS < abs(offset - self._clock_offset) < math.inf:
+            start_schedules()
         self._clock_offset = offset
         if time.monotonic() > self._pulsed_at + PULSE_SECONDS:
             self._pulse()
@@ -103,7 +106,7 @@ class Watch:
         return time.monotonic() < self._answered_at + _MISSED_PULSES * PULSE_SECONDS
 
     def _pulse(self) -> None:
-        """It has a delay, so that it passes through each of the engine's threads."""
+        """It has a delay, so that it also shows that delayed jobs come due."""
         if self._pulse_id:
             last = DBOS.get_workflow_status(self._pulse_id)
             if last is None or last.status == "SUCCESS":

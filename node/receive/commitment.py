@@ -67,14 +67,15 @@ class Provider:
             session.add(request)
             session.flush()
             self._asked_on[request.id] = event.assoc
-            if is_new:
-                enqueue(
-                    session, Job.ANSWER_SOURCE, request.sender, request.id, wait_seconds=FIRST_LOOK_SECONDS
-                )
+            keys = (request.sender, request.id, not is_new)
+            enqueue(session, Job.ANSWER_SOURCE, *keys, wait_seconds=FIRST_LOOK_SECONDS)
         return _SUCCESS, None
 
-    def answer(self, sender: str, request_id: int) -> None:
-        """The job. It looks again after a quarter of the time that the request has waited."""
+    def answer(self, sender: str, request_id: int, is_repeat: bool = False) -> None:
+        """The job. It looks again after a quarter of the time that the request has waited.
+
+        A source that asks again gets one more look, while its association is open.
+        """
         with self._database.reading() as session:
             if not (request := session.get(CommitmentRequest, request_id)):
                 return
@@ -85,12 +86,12 @@ class Provider:
             living = select(Process.id).where(Process.name == request.receiver, Process.name != self._name)
             is_anothers = session.scalar(living) is not None
             found = {} if is_anothers else judge(session, self._config, asked, STORAGE_CLASSES, sender)
-        if is_anothers or not self._try_to_answer(request, found, age_seconds):
+        if is_anothers or not (self._try_to_answer(request, found, age_seconds) or is_repeat):
             wait_seconds = min(
                 max(LOOK_SECONDS, 0 if is_anothers else age_seconds / 4), _LONGEST_WAIT_SECONDS
             )
             with self._database.writing() as session:
-                enqueue(session, Job.ANSWER_SOURCE, sender, request_id, wait_seconds=wait_seconds)
+                enqueue(session, Job.ANSWER_SOURCE, sender, request_id, is_repeat, wait_seconds=wait_seconds)
 
     def _try_to_answer(
         self, request: CommitmentRequest, found: dict[Instance, Verdict | None], age_seconds: float

@@ -14,7 +14,7 @@ from node.config.profiles import DEFAULT_PROFILE, Profile, choose_profile
 from node.config.site_file import Config
 from node.results.editing_state import find_state
 from node.results.record import Corrections, ScanRecord, Stored
-from node.review.editors import Original
+from node.review.editors import Editable
 from node.review.values import values_digest
 from node.store import restored
 from node.store.errors import NotFoundError, StaleError
@@ -106,11 +106,11 @@ class Case:
         return self.paths
 
     @property
-    def original(self) -> Original:
+    def editable(self) -> Editable:
         record = self.latest.record if self.latest else None
         # An input that was skipped, or could no longer be read, has no details.
         has_findings = record and record.details and not self.may_be_graded
-        return Original(
+        return Editable(
             tuple(self.files.values()),
             self.pipeline.name,
             self.profile,

@@ -57,7 +57,7 @@ def save(
 
     def make(folder: Path) -> ScanRecord:
         revision = case.next_revision(signature)
-        record = child.run(editors.correct, case.original, corrections, revision, previous, folder)
+        record = child.run(editors.correct, case.editable, corrections, revision, previous, folder)
         if seen not in (None, values_digest(record.measurements)):
             raise StaleError("The values came out other than they were shown: open the result again.")
         if corrections.is_by_hand and record.reason:

@@ -32,7 +32,7 @@ _NOT_REPRODUCED = "This version of Gumline no longer gives the stored values: an
 
 
 @dataclass(frozen=True)
-class Original:
+class Editable:
     """A result's images, and what was found in them. Its revisions are equal until it is analysed again."""
 
     paths: tuple[Path, ...]
@@ -54,8 +54,8 @@ class Preview:
     overlay: str | None  # a data URL
 
 
-def preview(original: Original, corrections: Corrections) -> Preview:
-    seen = _checked_editor(original, corrections).preview(_edits(original, corrections))
+def preview(editable: Editable, corrections: Corrections) -> Preview:
+    seen = _checked_editor(editable, corrections).preview(_edits(editable, corrections))
     overlay = None
     if seen.overlay is not None:
         png = _encoded(Image.fromarray(seen.overlay), "PNG", compress_level=1)
@@ -64,50 +64,50 @@ def preview(original: Original, corrections: Corrections) -> Preview:
 
 
 def correct(
-    original: Original,
+    editable: Editable,
     corrections: Corrections,
     revision: RevisionStamp,
     previous: Stored[ScanRecord] | None,
     folder: Path,
 ) -> ScanRecord:
     """A photo that was skipped has no `previous` revision."""
-    findings = _checked_editor(original, corrections).findings(_edits(original, corrections))
-    scan, state = _opened(original)
-    if previous and original.state_path:
+    findings = _checked_editor(editable, corrections).findings(_edits(editable, corrections))
+    scan, state = _opened(editable)
+    if previous and editable.state_path:
         algorithm = replace(findings.algorithm, version=previous.record.algorithm.version)
         findings, state_folder = replace(findings, algorithm=algorithm), previous.record.state_folder
     else:
         findings, state_folder = replace(findings, state=state), None
     scan = scan.named(corrections.tooth, corrections.surface)
     return write_findings(
-        scan, original.pipeline, findings, corrections, revision, folder, previous, state_folder
+        scan, editable.pipeline, findings, corrections, revision, folder, previous, state_folder
     )
 
 
-def picture(original: Original, name: str, index: int, is_photo: bool) -> bytes:
+def picture(editable: Editable, name: str, index: int, is_photo: bool) -> bytes:
     """A JPEG with colour at full resolution, since a reviewer judges a photo by it."""
     # Lists show many photos without a number, which must not push the open results out.
-    if is_photo and name == "photo" and (original.may_be_graded or not original.state_path):
-        shown = Image.fromarray(read_photo(read_dataset(original.paths[0])).rgb)
+    if is_photo and name == "photo" and (editable.may_be_graded or not editable.state_path):
+        shown = Image.fromarray(read_photo(read_dataset(editable.paths[0])).rgb)
         shown.thumbnail((PHOTO_SIDE_PX, PHOTO_SIDE_PX))
     else:
-        shown = Image.fromarray(_checked_editor(original, original.corrections).picture(name, index))
+        shown = Image.fromarray(_checked_editor(editable, editable.corrections).picture(name, index))
     return _encoded(shown, "JPEG", quality=94, subsampling=0)
 
 
-def labelled(original: Original) -> LabelledImage:
-    stored = original.corrections
-    _check_reproduced(original)
-    image, *_ = _opened(original)[0].arguments(PIPELINES[original.pipeline])
-    return _editor(original, stored.tooth, stored.surface).labelled(_edits(original, stored), image)
+def labelled(editable: Editable) -> LabelledImage:
+    stored = editable.corrections
+    _check_reproduced(editable)
+    image, *_ = _opened(editable)[0].arguments(PIPELINES[editable.pipeline])
+    return _editor(editable, stored.tooth, stored.surface).labelled(_edits(editable, stored), image)
 
 
-def series_threshold(original: Original, corrections: Corrections) -> float:
-    return _series_editor(original, corrections).series_threshold(_edits(original, corrections))
+def series_threshold(editable: Editable, corrections: Corrections) -> float:
+    return _series_editor(editable, corrections).series_threshold(_edits(editable, corrections))
 
 
 def unlikeness(
-    corrected: Original, corrections: Corrections, other: Original, after: Corrections
+    corrected: Editable, corrections: Corrections, other: Editable, after: Corrections
 ) -> str | None:
     """Why what holds for one photo may not hold for the other."""
     edits, before_edits, after_edits = (
@@ -117,30 +117,30 @@ def unlikeness(
     return editor.unlikeness(edits, _series_editor(other, after), before_edits, after_edits)
 
 
-def _series_editor(original: Original, corrections: Corrections) -> SeriesEditor:
-    if isinstance(editor := _checked_editor(original, corrections), SeriesEditor):
+def _series_editor(editable: Editable, corrections: Corrections) -> SeriesEditor:
+    if isinstance(editor := _checked_editor(editable, corrections), SeriesEditor):
         return editor
     raise EditError("Only a photo's corrections carry over to its series.")
 
 
-def _edits(original: Original, corrections: Corrections) -> BaseModel:
-    return PIPELINES[original.pipeline].parse_edits(corrections.edits)
+def _edits(editable: Editable, corrections: Corrections) -> BaseModel:
+    return PIPELINES[editable.pipeline].parse_edits(corrections.edits)
 
 
-def _checked_editor(original: Original, corrections: Corrections) -> Editor:
+def _checked_editor(editable: Editable, corrections: Corrections) -> Editor:
     # Grading a photo by hand needs nothing of the analysis that gave it no number.
-    if not (original.may_be_graded and corrections.is_by_hand):
-        _check_reproduced_once(original)
-    return _editor(original, corrections.tooth, corrections.surface)
+    if not (editable.may_be_graded and corrections.is_by_hand):
+        _check_reproduced_once(editable)
+    return _editor(editable, corrections.tooth, corrections.surface)
 
 
-def _check_reproduced(original: Original) -> None:
+def _check_reproduced(editable: Editable) -> None:
     """Otherwise a new version's doing would pass for the reviewer's, and could alter a signed result."""
-    stored, edits = original.corrections, _edits(original, original.corrections)
-    if not original.state_path:
-        raise EditError(original.without_state)
-    again = _editor(original, stored.tooth, stored.surface).preview(edits)
-    if values_digest(again.measurements) != original.values_digest:
+    stored, edits = editable.corrections, _edits(editable, editable.corrections)
+    if not editable.state_path:
+        raise EditError(editable.without_state)
+    again = _editor(editable, stored.tooth, stored.surface).preview(edits)
+    if values_digest(again.measurements) != editable.values_digest:
         raise EditError(_NOT_REPRODUCED)
 
 
@@ -148,21 +148,21 @@ _check_reproduced_once = lru_cache(256)(_check_reproduced)
 
 
 @lru_cache(_OPEN_RESULTS)
-def _editor(original: Original, tooth: Tooth | None, surface: Surface | None) -> Editor:
-    (scan, state), pipeline = _opened(original), PIPELINES[original.pipeline]
+def _editor(editable: Editable, tooth: Tooth | None, surface: Surface | None) -> Editor:
+    (scan, state), pipeline = _opened(editable), PIPELINES[editable.pipeline]
     check_numbering(tooth, is_animal=scan.header.animal)
     return pipeline.open_editor(*scan.named(tooth, surface).arguments(pipeline), state)
 
 
 @lru_cache(1)  # it can be a whole volume
-def _opened(original: Original) -> tuple[LoadedScan, EditingState]:
+def _opened(editable: Editable) -> tuple[LoadedScan, EditingState]:
     """Only a photo that is graded by hand gets here without a stored state."""
-    pipeline = PIPELINES[original.pipeline]
-    scan = load_scan(original.paths, original.profile, said_light=original.said_light)
+    pipeline = PIPELINES[editable.pipeline]
+    scan = load_scan(editable.paths, editable.profile, said_light=editable.said_light)
     if isinstance(scan, NoResult):
         raise EditError(scan.reason)
-    if original.state_path:
-        return scan, load_state(original.state_path)
+    if editable.state_path:
+        return scan, load_state(editable.state_path)
     return scan, run_once(pipeline.outline, *scan.arguments(pipeline))
 
 

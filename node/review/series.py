@@ -37,7 +37,7 @@ class SeriesPreview:
 
 def preview_series(store: Store, child: ReviewChild, case: Case, corrections: Corrections) -> SeriesPreview:
     corrections = case.checked(corrections)
-    threshold = child.run(editors.series_threshold, case.original, corrections)
+    threshold = child.run(editors.series_threshold, case.editable, corrections)
     effects = [_effect(child, other, threshold, case, corrections) for other in _others(store, case)]
     return SeriesPreview(threshold, effects)
 
@@ -83,7 +83,7 @@ def _effect(
     try:
         changed = with_threshold(case, threshold)
         before, after = (
-            child.run(editors.preview, case.original, each) for each in (record.corrections, changed)
+            child.run(editors.preview, case.editable, each) for each in (record.corrections, changed)
         )
     except InputError as error:
         return replace(left, left_because=str(error))
@@ -91,7 +91,7 @@ def _effect(
         return replace(left, left_because="Its values would stay the same.")
     if reason := after.values[0].absent_reason:
         return replace(left, left_because=f"It would lose its value. {reason}")
-    unlike = child.run(editors.unlikeness, corrected.original, corrections, case.original, changed)
+    unlike = child.run(editors.unlikeness, corrected.editable, corrections, case.editable, changed)
     return replace(
         left,
         overlay_before=before.overlay,

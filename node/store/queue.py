@@ -35,6 +35,7 @@ class Queue(StrEnum):
     DESTINATIONS = "destinations"
     SOURCES = "sources"
     UPKEEP = "upkeep"
+    PULSES = "pulses"  # apart, so that a backlog does not pass for a fault
 
 
 PEER_QUEUES = (Queue.DESTINATIONS, Queue.SOURCES)  # a job's first key names its peer, who delays no other
@@ -42,10 +43,11 @@ INPUT_QUEUES = (Queue.ADMISSIONS, Queue.ANALYSES)
 QUEUE_OF = {
     Job.ADMIT: Queue.ADMISSIONS,
     Job.ANALYSE: Queue.ANALYSES,
-    **dict.fromkeys((Job.WAIT_FOR_QUIET, Job.CLOSE_VISIT, Job.TICK, Job.PULSE), Queue.TIMERS),
+    **dict.fromkeys((Job.WAIT_FOR_QUIET, Job.CLOSE_VISIT, Job.TICK), Queue.TIMERS),
     **dict.fromkeys((Job.DELIVER, Job.END_PAUSE, Job.ASK_ARCHIVE), Queue.DESTINATIONS),
     Job.ANSWER_SOURCE: Queue.SOURCES,
     Job.TIDY: Queue.UPKEEP,
+    Job.PULSE: Queue.PULSES,
 }
 
 
@@ -55,7 +57,7 @@ class Call(NamedTuple):
     job: str
     keys: tuple[Any, ...] = ()
     wait_seconds: float = 0.0
-    failures: int = 0
+    failures: tuple[str, ...] = ()  # the kinds of its latest errors
 
     def options(self, queue: Queue | None = None) -> "EnqueueOptions":
         """Each queue has a workflow of its own name."""
@@ -71,7 +73,7 @@ def enqueue(
     job: Job,
     *keys: Any,
     wait_seconds: float = 0.0,
-    failures: int = 0,
+    failures: tuple[str, ...] = (),
     queue: Queue | None = None,
     job_id: str = "",
 ) -> str:

@@ -301,7 +301,7 @@ class Secret(Base):
     value: Mapped[str]
 
 
-class Mark(Base):
+class TimeMark(Base):
     """A moment that the node remembers."""
 
     __tablename__ = "marks"

@@ -61,7 +61,7 @@ def _write(
         )
     with export.database.reading() as session:
         case = read_case(session, find_result(session, entry.result.id), export.config)
-    labelled = editors.labelled(case.original)
+    labelled = editors.labelled(case.editable)
 
     device, name = device_of(entry.source, record), pseudonyms.result(entry.result)
     profile = re.sub(r"[^a-z0-9]+", "-", searchable(record.profile.name))[:40].strip("-")

@@ -66,7 +66,7 @@ def made(tmp_path_factory):
     naming = Corrections(Tooth("FDI", 21), edits={"divergence_threshold": 5})
     paths, digest = (root / "person-photo-0.source",), values_digest(scans[3].record.measurements)
     state = find_state(scans[3])
-    original = editors.Original(
+    original = editors.Editable(
         paths, "plaque", DEFAULT_PROFILE, None, state, "", Corrections(), digest, False
     )
     reviewed = [

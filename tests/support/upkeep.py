@@ -40,7 +40,7 @@ def sign(clinic, input_id, tooth=None):
             corrections = Corrections(Tooth("FDI", tooth))
             case, revision = read_case(session, received.result, clinic.config), previous.record.revision
             record = editors.correct(
-                case.original,
+                case.editable,
                 corrections,
                 revision.following(signatures=(SIGNATURE,)),
                 previous,

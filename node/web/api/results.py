@@ -129,7 +129,7 @@ def read_picture(
     """With nothing drawn on it: `photo`, or a scan's `projection` or `b-scan`."""
     case = open_case(store, result_id)
     note_view(store, who, f"result {result_id}")
-    jpeg = child.run(editors.picture, case.original, name, index, case.is_photo)
+    jpeg = child.run(editors.picture, case.editable, name, index, case.is_photo)
     return Response(jpeg, media_type="image/jpeg")
 
 
@@ -140,7 +140,7 @@ def preview(
     """The values that these corrections would give. Nothing is stored."""
     case = open_case(store, result_id)
     note_view(store, who, f"result {result_id}")
-    return child.run(editors.preview, case.original, case.checked(form.corrections()))
+    return child.run(editors.preview, case.editable, case.checked(form.corrections()))
 
 
 @router.post("/results/{result_id}/revisions", status_code=204)

@@ -58,7 +58,7 @@ class UNet(nn.Module):
         return self.maps(features).float(), self.logits(gist).float()
 
 
-class Reading(NamedTuple):
+class NetworkOutput(NamedTuple):
     """The slice network's view of a batch, as log probabilities."""
 
     tissue: Tensor  # (n, tissues, rows, columns)
@@ -73,13 +73,13 @@ class SliceNetwork(UNet):
     def __init__(self) -> None:
         super().__init__(3, (16, 32, 64, 96), len(Tissue) + len(Landmark), len(Landmark) + len(Scene))
 
-    def read(self, bands: Tensor) -> Reading:
+    def read(self, bands: Tensor) -> NetworkOutput:
         maps, logits = self(bands)
         tissue, landmarks = maps.contiguous().split([len(Tissue), len(Landmark)], dim=1)
         unseen, scene = logits.split([len(Landmark), len(Scene)], dim=1)
         choices = torch.cat([landmarks.flatten(2), unseen[..., None]], dim=2).log_softmax(2)
         places = choices[..., :-1].reshape(landmarks.shape)
-        return Reading(tissue.log_softmax(1), places, choices[..., -1], scene.log_softmax(1))
+        return NetworkOutput(tissue.log_softmax(1), places, choices[..., -1], scene.log_softmax(1))
 
 
 class ProjectionNetwork(UNet):

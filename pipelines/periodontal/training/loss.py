@@ -4,13 +4,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pipelines.periodontal.segment.network import LANDMARK_SIGMA_CELLS, STRIDE, Reading
+from pipelines.periodontal.segment.network import LANDMARK_SIGMA_CELLS, STRIDE, NetworkOutput
 from pipelines.periodontal.training.examples import UNLABELLED, Batch
 
 TISSUE_WEIGHT, SCENE_WEIGHT = 2.0, 0.5
 
 
-def slice_loss(reading: Reading, batch: Batch) -> Tensor:
+def slice_loss(reading: NetworkOutput, batch: Batch) -> Tensor:
     """Cross-entropy on tissue, landmarks and scene."""
     tissue = torch.stack(
         [
@@ -24,7 +24,7 @@ def slice_loss(reading: Reading, batch: Batch) -> Tensor:
     return TISSUE_WEIGHT * tissue.mean() + _landmark_loss(reading, batch) + SCENE_WEIGHT * scene
 
 
-def _landmark_loss(reading: Reading, batch: Batch) -> Tensor:
+def _landmark_loss(reading: NetworkOutput, batch: Batch) -> Tensor:
     """The target is a bump on the landmark as far as it is visible, and "not seen" for the rest."""
     cells = (batch.points + 0.5) / STRIDE - 0.5
     rows, columns = reading.landmarks.shape[2:]

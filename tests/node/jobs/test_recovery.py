@@ -2,6 +2,7 @@ import time
 
 import pytest
 from dbos import DBOS
+from sqlalchemy import text
 
 from node.jobs import engine, recovery
 from node.store.queue import INPUT_QUEUES, Queue
@@ -73,3 +74,12 @@ def test_a_clock_that_is_set_back_delays_no_visit(clinic, monkeypatch, was_runni
     with clinic.running_jobs(Queue.TIMERS):
         watch.look()
         wait_for(lambda: clinic.rows(Result, Result.state == ResultState.DUE), 30)
+
+
+def test_schedules_start_afresh_once_the_clock_has_been_ahead(clinic):
+    with clinic.running_jobs(Queue.PULSES):
+        engine.start_schedules()
+        with clinic.database.writing() as session:
+            session.execute(text("UPDATE workflow_schedules SET last_fired_at = '2999-01-01T00:00:00+00:00'"))
+        engine.start_schedules()
+        assert not [each for each in DBOS.list_schedules() if "2999" in str(each["last_fired_at"])]

@@ -126,10 +126,10 @@ def test_the_reviewers_child_never_imports_torch(clinic):
         decisions.say_light(store, child, who, open_case(store, 5), "fluorescence")
         for result_id, form in enumerate((moved_crest(-0.5), threshold, BY_HAND, BY_HAND, threshold), 1):
             case = open_case(store, result_id)
-            shown = child.run(editors.preview, case.original, corrections := Corrections(**form))
+            shown = child.run(editors.preview, case.editable, corrections := Corrections(**form))
             decisions.save(store, child, who, case, corrections, sign=True, seen=shown.values_digest)
             assert open_case(store, result_id).latest.record.measurements[0].value is not None
         for result_id in (1, 2):
-            assert child.run(editors.labelled, open_case(store, result_id).original).masks
+            assert child.run(editors.labelled, open_case(store, result_id).editable).masks
         assert not child.run(eval, "'torch' in __import__('sys').modules")
     assert len(states(clinic)) == 5
