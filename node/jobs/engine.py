@@ -39,6 +39,7 @@ class _Running:
 
     database: Database
     handlers: Handlers
+    busy: set[str]  # the queues whose one slot is taken
 
 
 @contextmanager
@@ -50,7 +51,7 @@ def running_jobs(
     stop_seconds: int = 0,
 ) -> Iterator[None]:
     """It takes the jobs of `queues`. `prepare_queues` comes first."""
-    _Running.database, _Running.handlers = database, handlers
+    _Running.database, _Running.handlers, _Running.busy = database, handlers, set()
     DBOS(
         config={
             "name": APPLICATION,
@@ -155,8 +156,9 @@ def _try_later(job: Job, keys: tuple[Any, ...], failures: tuple[str, ...], error
 
 
 def _wake(queue: str) -> None:
-    with suppress(dbos_errors.DBOSException):  # another process listens to it, or this one is stopping
-        DBOS.wake_queue(queue)
+    if queue not in _Running.busy:  # a poll would only take the write lock from a receiver
+        with suppress(dbos_errors.DBOSException):  # another process listens to it, or this one is stopping
+            DBOS.wake_queue(queue)
 
 
 def _wake_once_free(queue: Queue) -> None:
@@ -172,7 +174,10 @@ def _define_workflow(queue: Queue) -> None:
 
     @DBOS.workflow(name=queue.value, max_recovery_attempts=tries and tries - 1)
     def workflow(*arguments: Any) -> None:
+        busy = set() if queue in PEER_QUEUES else _Running.busy
+        busy.add(queue)
         _run(*arguments)
+        busy.discard(queue)
         if queue is not Queue.SUSPECTS:
             threading.Thread(target=_wake_once_free, args=(queue,), daemon=True).start()
 
