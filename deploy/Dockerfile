@@ -9,6 +9,7 @@ RUN python -m venv /opt/gumline \
     && /opt/gumline/bin/pip install --no-cache-dir --constraint constraints.txt .
 
 FROM python:3.11-slim-bookworm
+RUN apt-get update && apt-get install --yes --no-install-recommends tzdata && rm -r /var/lib/apt/lists
 RUN useradd --uid 10001 --user-group --no-create-home --shell /usr/sbin/nologin gumline \
     && install --directory --owner gumline --group gumline --mode 700 /var/lib/gumline /var/backups/gumline
 COPY --from=build /opt/gumline /opt/gumline

@@ -52,6 +52,13 @@ _ENTIRE_TEETH = {
     7: "245642001 245641008 245639007 245638004 245637009",
     8: "245635001 245634002 245632003 245631005 245630006",
 }
+# CID 4018's earlier codes, as pydicom 2.0 lists them.
+_EARLIER_TEETH = {
+    1: "22120004 11712009 80647007 57826002 36492000 5140004 7121006 68085002",
+    2: "31982000 25748002 72876007 61897005 23226009 23427002 66303006 87704003",
+    3: "113278005 77130001 39844006 2400006 24573005 89625000 48402004 74344005",
+    4: "15422005 82628004 47055002 80140008 8873007 28480000 40005008 38994002",
+}
 
 
 def _teeth_by_code(quadrants: dict[int, str]) -> dict[str, Tooth]:
@@ -67,6 +74,11 @@ _HUMAN_TEETH: dict[Tooth, Code] = {
     for group in (codes.CID4018, codes.CID4019)
     for code in group.concepts.values()
 }
+_CODED_TEETH = [
+    (Code(value, "SCT", ""), tooth)
+    for quadrants in (_QUADRANTS, _ENTIRE_TEETH, _EARLIER_TEETH)
+    for value, tooth in _teeth_by_code(quadrants).items()
+]
 _TRIADAN_PREFIX = "triadan-"
 
 
@@ -88,6 +100,5 @@ def tooth_code(tooth: Tooth) -> Code:
 def coded_tooth(code: Code) -> Tooth | None:
     if code.scheme_designator == PRIVATE_SCHEME and code.value.startswith(_TRIADAN_PREFIX):
         return Tooth("Triadan", int(code.value.removeprefix(_TRIADAN_PREFIX)))
-    if code.scheme_designator == "SCT" and (tooth := _teeth_by_code(_ENTIRE_TEETH).get(code.value)):
-        return tooth
-    return next((tooth for tooth, known in _HUMAN_TEETH.items() if known == code), None)
+    # pydicom takes a retired SRT code to equal its SCT one, which a lookup by hash would miss.
+    return next((tooth for known, tooth in _CODED_TEETH if known == code), None)

@@ -77,8 +77,11 @@ def read_patient(source: Dataset) -> Patient:
 
 
 def patient_name(source: Dataset) -> str:
-    """As people read it."""
-    return " ".join(text(source, "PatientName").replace("=", " · ").replace("^", " ").split())
+    return readable_name(text(source, "PatientName"))
+
+
+def readable_name(dicom_name: str) -> str:
+    return " ".join(dicom_name.replace("=", " · ").replace("^", " ").split())
 
 
 def iso_date(source: Dataset, keyword: str) -> str:
@@ -111,13 +114,18 @@ def read_header(source: Dataset) -> Header:
     )
 
 
-def read_identity(source: Dataset) -> tuple[object, ...]:
+def read_who_and_what(source: Dataset) -> tuple[object, ...]:
     """Whose image it is, and of what."""
     person = (
         text(source, "PatientName").casefold().rstrip("^="),
         _valid_date(text(source, "PatientBirthDate")),
     )
-    return read_patient(source), *person, is_animal(source), _named_tooth(source), _named_surface(source)
+    return read_patient(source), *person, *read_site(source)
+
+
+def read_site(source: Dataset) -> tuple[bool, Tooth | None, Surface | None]:
+    """Whether it is of an animal, and its tooth and surface."""
+    return is_animal(source), _named_tooth(source), _named_surface(source)
 
 
 def read_codes(source: Dataset, keyword: str) -> list[Code]:

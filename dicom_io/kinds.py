@@ -23,16 +23,16 @@ PHOTO_CLASSES = (
     uid.SecondaryCaptureImageStorage,
     uid.MultiFrameTrueColorSecondaryCaptureImageStorage,
 )
-RESULT_CLASSES = (
-    uid.SegmentationStorage,
-    uid.Comprehensive3DSRStorage,
-    uid.SecondaryCaptureImageStorage,
-    uid.EncapsulatedPDFStorage,
-    uid.KeyObjectSelectionDocumentStorage,
-)
+RESULT_CLASSES = {  # with the names that a site file gives them
+    uid.SegmentationStorage: "SEG",
+    uid.Comprehensive3DSRStorage: "SR",
+    uid.SecondaryCaptureImageStorage: "SC",
+    uid.EncapsulatedPDFStorage: "PDF",
+    uid.KeyObjectSelectionDocumentStorage: "KOS",
+}
 _OCT_MODALITIES = ("OCT", "OPT")
 _DECLARE = "name the periodontal pipeline in a device profile"
-_EYE = (codes.SCT.Eye, codes.SCT.Retina, codes.SCT.Cornea)
+_EYE = tuple(codes.CID4209.concepts.values())
 
 
 class Kind(StrEnum):

@@ -1,5 +1,7 @@
 """A copy of an instance under another patient, or under a new UID."""
 
+import re
+from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
@@ -19,32 +21,61 @@ _OF_THE_ORDER = (
     "ReferencedPatientSequence", "ReferencedPerformedProcedureStepSequence", "AdmissionID",
     "OriginalAttributesSequence",
 )  # fmt: skip
+STUDY_KEYWORDS = ("StudyTime", "StudyID", "AccessionNumber", "StudyDescription", "ReferringPhysicianName")
+_FREE_TEXT_VRS = ("LT", "ST", "UT")
+
+
+@dataclass(frozen=True)
+class Study:
+    """One that an image joins."""
+
+    uid: str
+    attributes: dict[str, str] = field(default_factory=dict)  # that its other images have
 
 
 def refile(
-    source: Path, target: Path, subject: Subject, nonce: str, is_in_wrong_study: bool = False
-) -> tuple[str, bool]:
-    """Gives the copy's UID, and whether it is in a new study, as it is under another patient."""
+    source: Path,
+    target: Path,
+    subject: Subject | None,
+    nonce: str,
+    study: Study | None = None,
+    series_nonce: str = "",
+) -> str:
+    """Gives the copy's UID. With a `study` it is another person's; without, only their details are mended."""
     with reading("The instance"):
         dataset = dcmread(source)
         dataset.decode()
         dataset.SpecificCharacterSet = UTF_8
-        if is_other := is_in_wrong_study or read_subject(dataset) != subject:
+        if subject and study:
             _forget_patient(dataset)
             describe_patient(dataset, subject)
-            for keyword in ("StudyInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID"):
-                if old := text(dataset, keyword):
-                    setattr(dataset, keyword, derive_uid("refiled", old, subject))
+            join_study(dataset, study)
+        elif subject:
+            describe_patient(dataset, subject)
+            dataset.PatientSex = ""  # it came with the wrong details
+        if series_nonce:
+            dataset.SeriesInstanceUID = derive_uid(
+                "refiled", text(dataset, "SeriesInstanceUID"), series_nonce
+            )
         dataset.SOPInstanceUID = derive_uid("refiled", text(dataset, "SOPInstanceUID"), nonce)
         dataset.file_meta.MediaStorageSOPInstanceUID = dataset.SOPInstanceUID
         dcmwrite(target, dataset, enforce_file_format=True)
-        return dataset.SOPInstanceUID, is_other
+        return str(dataset.SOPInstanceUID)
+
+
+def join_study(dataset: Dataset, study: Study) -> None:
+    if text(dataset, "StudyInstanceUID") != study.uid:
+        for keyword in ("SeriesInstanceUID", "FrameOfReferenceUID"):
+            if old := text(dataset, keyword):
+                setattr(dataset, keyword, derive_uid("refiled", old, study.uid))
+    assign(dataset, StudyInstanceUID=study.uid, **study.attributes)
 
 
 def read_subject(source: Dataset) -> Subject:
     """The patient alone."""
     patient, born = read_patient(source), iso_date(source, "PatientBirthDate")
-    name = "^".join(text(source, "PatientName").split("=")[0].split("^")[:2]).rstrip("^")
+    family, *given = text(source, "PatientName").split("=")[0].split("^")[:3]
+    name = f"{family}^{' '.join(filter(None, given))}".rstrip("^")
     codes = read_codes(source, "PatientSpeciesCodeSequence")
     coded = next((species for species, code in SPECIES.items() if code in codes), "animal")
     species = (text(source, "PatientSpeciesDescription").lower() or coded) if is_animal(source) else ""
@@ -54,6 +85,17 @@ def read_subject(source: Dataset) -> Subject:
 
 
 def _forget_patient(dataset: Dataset) -> None:
+    """Devices repeat the patient in private attributes, and staff do so in comments."""
+    words = set(
+        re.findall(r"[^\W_]{3,}", f"{dataset.get('PatientName', '')} {text(dataset, 'PatientID')}".casefold())
+    )
+    dataset.remove_private_tags()
+    for keyword in ("PrivateInformationCreatorUID", "PrivateInformation"):
+        dataset.file_meta.pop(keyword, None)
+    for element in dataset.iterall():
+        is_free = element.VR in _FREE_TEXT_VRS or element.keyword.endswith("Description")
+        if is_free and words & set(re.findall(r"[^\W_]+", str(element.value).casefold())):
+            element.clear()
     for tag in [each.tag for each in dataset.group_dataset(_PATIENT_GROUP)]:
         del dataset[tag]
     for keyword in _OF_THE_ORDER:

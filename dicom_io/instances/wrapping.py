@@ -12,7 +12,8 @@ from pydicom.valuerep import DSfloat
 
 from dicom_io.codes import MOUTH, SPECIES, private_code, tooth_code
 from dicom_io.elements import assign
-from dicom_io.header import FOR_ANIMALS, UTF_8
+from dicom_io.header import FOR_ANIMALS, UTF_8, Patient
+from dicom_io.identity import Identity
 from dicom_io.uids import derive_uid
 from pipelines.findings import Concept
 from pipelines.images import Image, Photo, Volume
@@ -40,6 +41,14 @@ class Subject:
             f" surface={self.surface!r}, issuer={self.issuer!r})"
         )
 
+    @property
+    def patient(self) -> Patient:
+        return Patient(self.issuer, self.id)
+
+    @property
+    def identity(self) -> Identity:
+        return Identity(self.name, str(self.birth_date or ""), species=self.species)
+
 
 def wrap(image: Image, subject: Subject, *, manufacturer: str = "", instance_number: int = 1) -> Dataset:
     """The same pixels and subject give the same UIDs. A subject's images of one day share a study."""
@@ -47,11 +56,7 @@ def wrap(image: Image, subject: Subject, *, manufacturer: str = "", instance_num
     pixels = hashlib.sha256(dataset.PixelData).hexdigest()
     spacing = image.spacing if isinstance(image, Volume) else None
     dataset.SOPInstanceUID = derive_uid("wrapped", subject, pixels, spacing)
-    visit = (
-        (subject.issuer, subject.id, subject.taken_on)
-        if subject.id and subject.taken_on
-        else dataset.SOPInstanceUID
-    )
+    visit = _visit_of(subject) or dataset.SOPInstanceUID
     dataset.StudyInstanceUID = derive_uid("wrapped study", visit)
     dataset.SeriesInstanceUID = derive_uid(
         "wrapped series", visit if isinstance(image, Photo) else dataset.SOPInstanceUID
@@ -72,6 +77,14 @@ def wrap(image: Image, subject: Subject, *, manufacturer: str = "", instance_num
     )
     _describe_subject(dataset, subject)
     return dataset
+
+
+def study_of_the_day(subject: Subject) -> str | None:
+    return derive_uid("wrapped study", visit) if (visit := _visit_of(subject)) else None
+
+
+def _visit_of(subject: Subject) -> tuple[str, str, date] | None:
+    return (subject.issuer, subject.id, subject.taken_on) if subject.id and subject.taken_on else None
 
 
 def describe_patient(dataset: Dataset, subject: Subject) -> None:

@@ -12,7 +12,7 @@ from xxhash import xxh3_128
 from dicom_io.elements import text
 from dicom_io.errors import InputError, reading
 from dicom_io.geometry import read_geometry
-from dicom_io.header import read_identity
+from dicom_io.header import read_site, read_who_and_what
 from dicom_io.kinds import OCT_CLASSES, PHOTO_CLASSES
 from dicom_io.reading.decoded import save_decoded
 from dicom_io.reading.files import decode
@@ -23,6 +23,7 @@ class Fingerprint:
     content: str  # patient, tooth, study, series, pixels and geometry
     pixels: str | None = None  # None for a blank image too, which any two patients could share
     damaged: bool = False
+    image: str | None = None  # pixels, geometry and tooth: all that its values rest on, whoever's it is
 
 
 def fingerprint(source: Dataset, decoded_path: Path | None = None) -> Fingerprint:
@@ -43,10 +44,14 @@ def _of_image(source: Dataset, decoded_path: Path | None) -> Fingerprint:
     pixels = xxh3_128(frames.data).hexdigest()  # a tenth of SHA-256's time, and senders are not adversaries
     offsets_mm = None if geometry.offsets_mm is None else geometry.offsets_mm.tolist()
     monochrome_1 = text(source, "PhotometricInterpretation") == "MONOCHROME1"
-    content = _digest(
-        source, pixels, frames.shape, monochrome_1, geometry.pixel_spacing_mm, geometry.step_mm, offsets_mm
+    image = (pixels, frames.shape, monochrome_1, geometry.pixel_spacing_mm, geometry.step_mm, offsets_mm)
+    is_frame = len(frames) == 1 and frames.ndim == 3  # of a series, in which its number may give its place
+    place = (read_site(source), text(source, "InstanceNumber") if is_frame else "")
+    return Fingerprint(
+        _digest(source, *image),
+        pixels if any((frame != frames.flat[0]).any() for frame in frames) else None,
+        image=hashlib.sha256(repr((image, place)).encode()).hexdigest(),
     )
-    return Fingerprint(content, pixels if any((frame != frames.flat[0]).any() for frame in frames) else None)
 
 
 def _stored_values(source: Dataset) -> str:
@@ -58,5 +63,5 @@ def _stored_values(source: Dataset) -> str:
 
 
 def _digest(source: Dataset, *content: object) -> str:
-    place = (read_identity(source), text(source, "StudyInstanceUID"), text(source, "SeriesInstanceUID"))
+    place = (read_who_and_what(source), text(source, "StudyInstanceUID"), text(source, "SeriesInstanceUID"))
     return hashlib.sha256(repr((place, content)).encode()).hexdigest()

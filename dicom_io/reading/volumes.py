@@ -11,7 +11,8 @@ from pydicom import Dataset
 from dicom_io.elements import text, whole_number
 from dicom_io.errors import reading
 from dicom_io.geometry import Geometry, read_geometry
-from dicom_io.header import read_identity
+from dicom_io.header import read_patient, read_site
+from dicom_io.identity import read_identity
 from dicom_io.kinds import frame_count
 from dicom_io.reading.files import check_size, decode
 from pipelines.images import Spacing, Volume
@@ -72,7 +73,9 @@ def read_stack(
     with reading("The volume's geometry"):
         if len({(each.Rows, each.Columns, each.BitsStored) for each in sources}) > 1:
             return Disorder("The B-scans of this series differ in size: send each volume as its own series.")
-        if len(set(map(read_identity, sources))) > 1:
+        first, *others = set(map(read_identity, sources))
+        places = {(read_patient(each), read_site(each)) for each in sources}
+        if len(places) > 1 or any(map(first.conflicts, others)):
             return Disorder(
                 "The B-scans name different teeth or patients: send each volume as its own series."
             )

@@ -112,6 +112,14 @@ class Edition:
             ],
         }
 
+    def reissue(self, output: Dataset) -> Dataset:
+        """An earlier revision's object, as one of this revision's."""
+        for keyword in ("SOPInstanceUID", "SeriesInstanceUID"):
+            setattr(output, keyword, derive_uid(self.digest, self.revision, text(output, keyword)))
+        output.file_meta.MediaStorageSOPInstanceUID = output.SOPInstanceUID
+        output.SeriesDescription = f"{text(output, 'SeriesDescription').partition(' (')[0]} ({self.revision})"
+        return output
+
     def complete(self, output: hd.SOPClass) -> Dataset:
         """Add what highdicom leaves out: the issuer, the species and the time zone."""
         source = self.header.dataset()

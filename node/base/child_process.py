@@ -113,7 +113,11 @@ class ChildProcess:
 
 
 def _prepare_process() -> None:
-    for stop_signal in (signal.SIGINT, signal.SIGTERM):  # sent to the whole group, but the parent decides
+    for stop_signal in (
+        signal.SIGINT,
+        signal.SIGTERM,
+        signal.SIGHUP,
+    ):  # for the whole group; the parent decides
         signal.signal(stop_signal, signal.SIG_IGN)
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # or torch's idle threads spin on the node's cores
     # The DICOM libraries warn of every nonconforming value, and quote it.

@@ -12,6 +12,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from dicom_io.errors import InputError
 from node.base.child_process import ChildProcess
 from node.base.console import console
+from node.cli.options import read_config
 
 if TYPE_CHECKING:
     from node.batch.run import AnalysedItem
@@ -55,10 +56,13 @@ def analyze(
     from node.batch.discovery import discover
     from node.batch.manifest import Manifest
     from node.config.profiles import profiles_for_files
-    from node.config.site_file import Config, load_config
+    from node.config.site_file import Config
+    from node.config.time_zone import use_time_zone
 
     warnings.simplefilter("ignore")  # the DICOM libraries warn of every nonconforming value
-    config = load_config(site_file) if site_file else Config()
+    config = read_config(site_file) if site_file else Config()
+    if config.time_zone:
+        child.run(use_time_zone, config.time_zone)
     defaults = {name: value for name, value in (("numbering", numbering), ("species", species)) if value}
     own_files = [*filter(None, (site_file, manifest)), *(out / name for name in listing.FILE_NAMES)]
     items = discover(paths, profiles_for_files(config.profiles, profile), own_files, _spacing(spacing))

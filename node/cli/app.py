@@ -6,7 +6,19 @@ import typer
 
 from dicom_io.errors import InputError
 from node.base.console import console
-from node.cli import analyze, demo, export, fetch, operate, periodontal, plaque, serve, upkeep, users
+from node.cli import (
+    analyze,
+    deliveries,
+    demo,
+    export,
+    fetch,
+    operate,
+    periodontal,
+    plaque,
+    serve,
+    upkeep,
+    users,
+)
 
 _FITTING = "Fitting it to a site's devices"
 
@@ -23,6 +35,8 @@ for operation in (
     operate.check,
     operate.status,
     operate.retry,
+    deliveries.dismiss,
+    deliveries.resend,
     operate.send,
     fetch.fetch,
     export.export,

@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from ipaddress import ip_address
 from pathlib import Path
-from typing import TypeVar, get_args
+from typing import TypeVar
 from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import BaseModel
@@ -23,7 +23,6 @@ from node.config.site_file import (
     Destination,
     DicomDestination,
     FhirDestination,
-    OptionalResource,
     PeerTls,
     SecretLocation,
     Source,
@@ -67,9 +66,7 @@ def check_site(config: Config) -> Iterator[Check]:
     for source in config.sources:
         if source.port:
             yield Check(f"Source {source.ae_title}", None, _callback_problem(config, source))
-    for destination in config.destinations:
-        problem = partial(_destination_problem, config, destination)
-        yield _tried(f"Destination {destination.name}", problem, _destination_warning(config, destination))
+    yield from (_destination_check(config, each) for each in config.destinations)
     if config.keep_days is not None and not archives_of(config):
         yield Check("Retention", None, "No destination is an archive, so keep_days deletes nothing.")
 
@@ -187,10 +184,10 @@ def _certificate(path: Path) -> Check:
         return Check(subject, str(error))
     begins, ends = certificate.not_valid_before_utc, certificate.not_valid_after_utc
     if ends < now:
-        return Check(subject, f"It expired on {ends:%Y-%m-%d}: renew it, and restart the node.")
+        return Check(subject, f"It expired on {ends:%Y-%m-%d}: renew it, and reload the node.")
     if now < begins:
         return Check(subject, f"It is not valid until {begins:%Y-%m-%d}: check this machine's clock.")
-    warning = f"It expires on {ends:%Y-%m-%d}: renew it, and restart the node."
+    warning = f"It expires on {ends:%Y-%m-%d}: renew it, and reload the node."
     return Check(subject, None, warning if ends - now < _EXPIRY_NOTICE else None)
 
 
@@ -217,15 +214,20 @@ def _callback_problem(config: Config, source: Source) -> str | None:
         )
 
 
-def _destination_problem(config: Config, destination: Destination) -> str | None:
-    if destination.tls:
+def _destination_check(config: Config, destination: Destination) -> Check:
+    problem = declined = None
+    try:
         client_context(destination.tls)
-    if destination.kind == "dicom":
-        return _pacs_problem(config, destination)
-    if destination.kind == "fhir":
-        return _ehr_problem(destination)
-    problem = probe_web(destination)
-    return problem and f"{problem} Check the token, and the url, which is the part before /studies."
+        if destination.kind == "dicom":
+            problem, declined = _pacs_check(config, destination)
+        elif destination.kind == "fhir":
+            problem = _ehr_problem(destination)
+        elif problem := probe_web(destination):
+            problem += " Check the token, and the url, which is the part before /studies."
+    except InputError as error:
+        problem = str(error)
+    warning = " ".join(filter(None, (declined, _destination_warning(config, destination))))
+    return Check(f"Destination {destination.name}", problem, warning or None)
 
 
 def _destination_warning(config: Config, destination: Destination) -> str | None:
@@ -244,26 +246,32 @@ def _destination_warning(config: Config, destination: Destination) -> str | None
     return " ".join(warnings) or None
 
 
-def _pacs_problem(config: Config, pacs: DicomDestination) -> str | None:
+def _pacs_check(config: Config, pacs: DicomDestination) -> tuple[str | None, str | None]:
     if not (failure := probe(config.dicom.ae_title, pacs)):
-        return None
+        return None, None
+    if failure.is_declined:
+        return (
+            None,
+            f"{failure.reason} Those are left out for it: enable them in the PACS, or list them in omit.",
+        )
     if not failure.passing:
-        return f"{failure.reason} Enable that in the PACS."
+        return f"{failure.reason} Enable that in the PACS.", None
     address, own_title = f"{pacs.host}:{pacs.port}", config.dicom.ae_title
-    return f"{failure.reason} Check that {pacs.ae_title} listens on {address}, and accepts {own_title}."
+    return f"{failure.reason} Check that {pacs.ae_title} listens on {address}, and accepts {own_title}.", None
 
 
 def _ehr_problem(ehr: FhirDestination) -> str | None:
     """It makes each search that a delivery makes, for an identifier that nothing has."""
     nobody = {"system": ehr.patient_id_system or next(iter(ehr.issuers.values())), "value": str(uuid.uuid4())}
     with closing(FhirClient(str(ehr.url), credentials(ehr), ehr.tls)) as client:
-        for resource_type in ("Patient", *sorted(set(get_args(OptionalResource)) - ehr.omit)):
+        # A search for documents needs a real patient.
+        for resource_type in ("Patient", *(() if ehr.documents_only else ehr.resource_types)):
             try:
                 client.find(resource_type, nobody)
             except DeliveryError as error:
                 if resource_type == "Patient":
                     return f"{error} Check the url and the credentials."
-                return f"{error} Let the node search and write {resource_type}, or add it to omit."
+                return f"{error} Let the node use {resource_type}, add it to omit, or set documents_only."
     return None
 
 

@@ -116,7 +116,15 @@ def describe_overview(overview: "Overview") -> list[str]:
             f"To {name}: {outbox.sent} sent, {outbox.pending} pending, {outbox.awaiting_sign_off} "
             f"awaiting sign-off, {outbox.held} held.{uncommitted if outbox.uncommitted else ''}"
         )
-        lines += [f"  {count} × {reason}" for reason, count in outbox.problems.items()]
+        for reason, count in outbox.problems.items():
+            numbers = " ".join(map(str, outbox.stuck_ids.get(reason, ())))
+            lines.append(_printable(f"  {count} × {reason}{f' (deliveries {numbers})' if numbers else ''}"))
+        if outbox.declined:
+            lines.append(f"  It declines {', '.join(outbox.declined)}, so those are left out for it.")
+        if outbox.left_out_originals:
+            lines.append(
+                f"  Originals left out: {outbox.left_out_originals}. They stay here, for `gumline resend`."
+            )
     if overview.strays:
         lines.append(
             f"Originals without a record, in the data folder's strays/: {overview.strays}. "
@@ -124,13 +132,21 @@ def describe_overview(overview: "Overview") -> list[str]:
         )
     for title, inputs in (
         ("Held inputs", overview.held_inputs),
+        ("Results with a warning", overview.warned),
         ("Visits held by a restore (see `gumline retry --restored`)", overview.restored_visits),
         ("Latest without a number", overview.latest_unmeasured),
     ):
         lines += [f"{title}:"] if inputs else []
         for each in inputs:
-            lines.append(f"  {_describe_input(each)}, {each.status.replace('_', ' ')}: {each.reason}")
+            lines.append(
+                _printable(f"  {_describe_input(each)}, {each.status.replace('_', ' ')}: {each.reason}")
+            )
     return lines
+
+
+def _printable(line: str) -> str:
+    """A peer's words must not steer the terminal."""
+    return "".join(each if each.isprintable() else " " for each in line)
 
 
 def _describe_processes(names: list[str]) -> str:
@@ -157,4 +173,5 @@ def _describe_signing(overview: "Overview") -> list[str]:
 
 def _describe_input(listed: "ListedInput") -> str:
     when = datetime.fromtimestamp(listed.received_at, UTC).astimezone()
-    return f"Input {listed.input_id} from {listed.sender}, {when:%Y-%m-%d %H:%M}"
+    others = f" and {listed.images - 1} more" if listed.images > 1 else ""
+    return f"Input {listed.input_id}{others} from {listed.sender}, {when:%Y-%m-%d %H:%M}"

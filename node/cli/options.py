@@ -20,8 +20,10 @@ Until = Annotated[datetime | None, typer.Option(formats=_DAY, metavar="DATE", he
 
 def read_config(site_file: Path) -> "Config":
     from node.config.site_file import load_config
+    from node.config.time_zone import use_time_zone
 
-    return load_config(site_file)
+    use_time_zone((config := load_config(site_file)).time_zone)
+    return config
 
 
 def open_store(config: "Config") -> "Store":

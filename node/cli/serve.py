@@ -26,7 +26,7 @@ def serve(
         bool, typer.Option("--receive-only", help="Leave the jobs to `gumline worker` processes.")
     ] = False,
 ) -> None:
-    """Run the node until SIGTERM or Ctrl-C."""
+    """Run the node until SIGTERM or Ctrl-C. SIGHUP reloads the site file."""
     _run(site_file, listens=True, works=not receive_only)
 
 
@@ -38,18 +38,23 @@ def worker(site_file: SiteFile = DEFAULT_SITE_FILE) -> None:
 def _run(site_file: Path, *, listens: bool, works: bool) -> None:
     from node.base.logs import start_logging
 
+    reloading = threading.Event()
+    signal.signal(signal.SIGHUP, lambda *_: reloading.set())
     config = read_config(site_file)
     stopping = stop_requested()
     start_logging(logging.INFO, config.log_format)
 
+    from node.server.reloading import reload_config
     from node.server.running import running_node
 
-    with running_node(config, listens=listens, works=works):
+    with running_node(config, listens=listens, works=works) as store:
         if listens:
             _log.info("Listening as %s on %s:%d", config.dicom.ae_title, config.dicom.host, config.dicom.port)
         else:
             _log.info("Taking jobs")
-        wait_until(stopping)
+        while wait_until(stopping, reloading) is reloading:
+            reloading.clear()
+            reload_config(store, site_file)
         _log.info("Stopping; unfinished work resumes at the next start")
         deadline = threading.Timer(_STOP_SECONDS, _stop_now)
         deadline.daemon = True
@@ -81,7 +86,8 @@ def stop_requested() -> threading.Event:
     return stopping
 
 
-def wait_until(stopping: threading.Event) -> None:
+def wait_until(*events: threading.Event) -> threading.Event:
     """Not `wait`: the signal may go to another thread, and its handler runs only when this one wakes."""
-    while not stopping.is_set():
+    while not (first := next((each for each in events if each.is_set()), None)):
         time.sleep(0.2)
+    return first

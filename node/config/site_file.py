@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 from urllib.parse import urlsplit
 
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     HttpUrl,
@@ -27,6 +28,7 @@ from pydantic_core import ErrorDetails
 from dicom_io.errors import InputError
 from node.config.profiles import Profile
 from node.config.rules import Rule
+from node.config.time_zone import zone_file
 from pipelines.paths import SitePath
 from pipelines.teeth import Numbering, parse_tooth
 
@@ -38,6 +40,9 @@ Port = Annotated[int, Field(ge=1, le=65535)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=64)]
 Release = Literal["preliminary", "reviewed"]
 OptionalResource = Literal["Device", "DiagnosticReport", "ImagingStudy", "Observation"]
+ObjectKind = Annotated[
+    Literal["SEG", "SR", "SC", "PDF", "KOS"], BeforeValidator(lambda kind: str(kind).upper())
+]
 
 
 class Table(BaseModel):
@@ -186,6 +191,7 @@ class DicomDestination(_Destination):
     release: Release = "preliminary"
     archive: bool = True  # it keeps what it is sent, so the node need not
     commitment: bool = False  # it counts as keeping an original only once it has said so
+    omit: frozenset[ObjectKind] = frozenset()  # of the node's own objects
 
 
 class DicomWebDestination(_WebDestination):
@@ -193,6 +199,7 @@ class DicomWebDestination(_WebDestination):
     ae_title: AeTitle | None = None  # the source that is this same PACS
     release: Release = "preliminary"
     archive: bool = True
+    omit: frozenset[ObjectKind] = frozenset()
 
 
 class SmartClient(Table):
@@ -201,7 +208,7 @@ class SmartClient(Table):
     client_id: str
     private_key_file: SitePath
     key_id: str
-    scope: str = "system/*.cruds"
+    scope: str | None = None  # by default, just what the node uses
 
 
 class FhirDestination(_WebDestination):
@@ -211,7 +218,17 @@ class FhirDestination(_WebDestination):
     release: Release = "reviewed"
     transactions: bool = False
     omit: frozenset[OptionalResource] = frozenset()  # resource types that the server cannot store
+    documents_only: bool = False  # a DocumentReference with the PDF, in place of all else
     smart: SmartClient | None = None
+
+    @property
+    def resource_types(self) -> list[str]:
+        """Those that the node writes there."""
+        return (
+            ["DocumentReference"]
+            if self.documents_only
+            else sorted({*get_args(OptionalResource)} - self.omit)
+        )
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -246,6 +263,7 @@ class Config(Table):
     quiet_seconds: float = Field(default=30, ge=0)
     organization: Name | None = None  # that signed reports name; by default the node's AE title
     keep_days: float | None = None  # None: images are never deleted
+    time_zone: str | None = None  # of images that state no offset; by default the machine's
     log_format: Literal["text", "json"] = "text"
     database: DatabaseServer | None = None
     dicom: DicomListener = DicomListener()
@@ -254,6 +272,13 @@ class Config(Table):
     destinations: tuple[Destination, ...] = ()
     profiles: tuple[Profile, ...] = ()
     mouth: Mouth = Mouth(numbering="FDI", teeth=())  # none chosen: all that were photographed
+
+    @field_validator("time_zone")
+    @classmethod
+    def _check_zone(cls, name: str | None) -> str | None:
+        if name is not None:
+            zone_file(name)
+        return name
 
     @field_validator("keep_days", mode="wrap")
     @classmethod

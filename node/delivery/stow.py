@@ -19,6 +19,8 @@ from node.store.outbox import Failure
 
 _CHUNK_BYTES = 2**20
 _SYNTAX_NOT_SUPPORTED = 0xC122  # PS3.18 table I.2-2
+_ALREADY_STORED = 45070  # Azure's conformance statement
+_UNCONNECTED = (httpx.ConnectError, httpx.ConnectTimeout)
 # To a request without instances, servers give any of these.
 _STATUSES_OF_A_STORE = {200, 202, 204, 400, 409, 415}
 
@@ -26,6 +28,9 @@ _STATUSES_OF_A_STORE = {200, 202, 204, 400, 409, 415}
 class WebSender:
     def __init__(self, http: httpx.Client, url: str, transcode: Transcode) -> None:
         self._http, self._url, self._transcode = http, url, transcode
+
+    def problem(self) -> None:
+        """Only a request would tell."""
 
     def send(self, path: Path) -> Failure | None:
         """Byte for byte where the peer takes the file's syntax, and uncompressed where it does not."""
@@ -44,20 +49,25 @@ class WebSender:
         try:
             response = _post(self._http, self._url, path)
         except (httpx.HTTPError, InputError) as error:
-            return Failure(why_unsent(error), passing=True), False
+            was_sent = isinstance(error, httpx.HTTPError) and not isinstance(error, _UNCONNECTED)
+            return Failure(why_unsent(error), True, may_be_its_own=was_sent, may_have_arrived=was_sent), False
         status, outcomes = response.status_code, {}
         with suppress(InputError):
             outcomes = read_outcomes(dicomweb.decode(response.content))
         # It counts as archived, so the word of a proxy's login page is not enough.
-        if status in (200, 202) and outcomes.get(sop_uid) == 0:
+        if (status in (200, 202) and outcomes.get(sop_uid) == 0) or outcomes.get(sop_uid) == _ALREADY_STORED:
             return None, False
         if status in (200, 202, 400, 409) and (reason := max(outcomes.values(), default=0)):
-            return status_failure(reason), reason == _SYNTAX_NOT_SUPPORTED
+            return status_failure(reason, _said(response)), reason == _SYNTAX_NOT_SUPPORTED
         if response.is_success:
-            return Failure(f"The server answered {status}, and did not list the instance.", False), False
+            return Failure(
+                f"The server answered {status}, and did not list the instance.", False, may_have_arrived=True
+            ), False
         is_passing = status in PASSING_STATUSES - {409, 412}  # here, a conflict is with the instance
         wait_seconds = asked_wait_seconds(response.headers)
-        return Failure(f"The server answered {status}.", is_passing, wait_seconds), status == 415
+        said = f"The server answered {status}. {_said(response)}".strip()
+        is_lost = status in (500, 502, 504)  # it, or a proxy before it, failed on the way
+        return Failure(said, is_passing, wait_seconds, status == 500, may_have_arrived=is_lost), status == 415
 
 
 @contextmanager
@@ -74,6 +84,12 @@ def probe_web(pacs: DicomWebDestination) -> str | None:
     except (httpx.HTTPError, InputError) as error:
         return why_unsent(error)
     return None if status in _STATUSES_OF_A_STORE else f"The server answered {status}."
+
+
+def _said(response: httpx.Response) -> str:
+    """PS3.18 8.4.2 puts a server's own words in a Warning header, and many put them in a plain body."""
+    is_plain = response.headers.get("Content-Type", "").startswith("text/plain")
+    return " ".join(response.headers.get("Warning", response.text if is_plain else "").split())[:300]
 
 
 def _client(pacs: DicomWebDestination) -> httpx.Client:

@@ -1,4 +1,4 @@
-"""A small FHIR endpoint, in memory: search by identifier, create and update."""
+"""A small FHIR endpoint, in memory: search by identifier, read, create and update."""
 
 import re
 import uuid
@@ -16,6 +16,7 @@ class Ehr:
         self.resources: dict[str, Json] = {}
         self.app = FastAPI(openapi_url=None)
         self.app.get("/fhir/{resource_type}")(self._search)
+        self.app.get("/fhir/{resource_type}/{resource_id}")(self._read)
         self.app.post("/fhir/{resource_type}")(self._create)
         self.app.put("/fhir/{resource_type}/{resource_id}")(self._update)
 
@@ -39,6 +40,10 @@ class Ehr:
     async def _search(self, resource_type: str, identifier: str | None = None) -> Any:
         entries = [{"resource": resource} for resource in self.find(resource_type, identifier)]
         return {"resourceType": "Bundle", "type": "searchset", "total": len(entries), "entry": entries}
+
+    async def _read(self, resource_id: str) -> JSONResponse:
+        found = self.resources.get(resource_id)
+        return JSONResponse(found) if found else JSONResponse({"resourceType": "OperationOutcome"}, 404)
 
     async def _create(
         self,

@@ -11,7 +11,7 @@ from pydicom.misc import is_dicom
 
 from dicom_io.elements import text
 from dicom_io.errors import InputError
-from dicom_io.header import read_identity
+from dicom_io.header import read_who_and_what
 from dicom_io.kinds import Kind, kind_of
 from dicom_io.reading.files import read_dataset
 from dicom_io.reading.labels import LabelledFiles
@@ -81,7 +81,7 @@ class ScanReader:
             dataset = read_dataset(path)
             if (kind := kind_of(dataset, declared_oct=True)) in (Kind.VOLUME, Kind.B_SCAN):
                 scans[str(path) if kind is Kind.VOLUME else text(dataset, "SeriesInstanceUID")].append(path)
-                identities.add(read_identity(dataset))
+                identities.add(read_who_and_what(dataset))
         if len(identities) > 1:
             raise InputError(f"{folder} mixes patients, teeth or surfaces: give each site its own folder.")
         for paths in scans.values():

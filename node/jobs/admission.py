@@ -24,7 +24,7 @@ def admit(store: Store, reader: ChildProcess, input_id: int, set_aside_because: 
     try:
         if set_aside_because:
             raise InputError(set_aside_because)
-        inspection = reader.run(inspect_instance, path, store.config.profiles, received.sender, decoded)
+        inspection = reader.run(inspect_instance, path, store.config.profiles, received.device_title, decoded)
     except InputError as error:
         inspection = unreadable(path, error)
 
@@ -32,13 +32,13 @@ def admit(store: Store, reader: ChildProcess, input_id: int, set_aside_because: 
         received = session.get(Input, input_id)
         if received is None or received.state is not InputState.RECEIVED:  # another worker was quicker
             return
-        is_resend = intake.is_resend(session, received, inspection)
+        is_resend = intake.is_resend(session, received, inspection, store.config)
         is_needed = is_resend and intake.replace_missing_file(session, received, inspection, store.files.root)
         if is_resend:
             session.delete(received)
         else:
-            intake.admit(session, received, inspection, store.config.destinations)
-    if is_resend or received.reason:
+            intake.admit(session, received, inspection, store.config)
+    if is_resend or not received.result_id:
         store.files.discard_decoded(received.path)
     if is_needed:
         _log.warning("Input %d is a resend, and takes the place of a missing file", input_id)
@@ -47,5 +47,7 @@ def admit(store: Store, reader: ChildProcess, input_id: int, set_aside_because: 
         _log.info("Input %d is a resend, and changes nothing", input_id)
     elif received.reason:
         _log.warning("Input %d is held: see `gumline status`", input_id)
+    elif not received.result_id:
+        _log.info("Input %d has pixels that are charted already", input_id)
     elif isinstance(inspection.route, NoResult):
         _log.info("Result %d: %s", received.result_id, inspection.route.status)

@@ -19,16 +19,17 @@ def deliver(store: Store, courier: Courier, name: str) -> None:
     pauses = _pauses(store, name)
     if not pauses:
         _empty_outbox(store, courier, name, 0.0)
+    elif all(call_of(each).keys[3:] == (True,) for each in pauses):  # one object must not hold up the rest
+        courier.empty_outbox(name, only_untried=True)
+        courier.ask_archive(name)
     for pause in pauses:
         left_seconds = (pause.delay_until_epoch_ms or 0) / 1000 - time.time()
-        was_asked_for = call_of(pause).keys[2:] == (True,)
+        was_asked_for = call_of(pause).keys[2:3] == (True,)
         if left_seconds > UNTRIED_PAUSE_SECONDS and not was_asked_for:
             store.database.jobs.set_workflow_delay(pause.workflow_id, delay_seconds=UNTRIED_PAUSE_SECONDS)
 
 
-def end_pause(
-    store: Store, courier: Courier, name: str, paused_seconds: float = 0.0, _was_asked_for: bool = False
-) -> None:
+def end_pause(store: Store, courier: Courier, name: str, paused_seconds: float = 0.0, *_kind: bool) -> None:
     """Its time has come, or a person asked for a retry."""
     store.database.jobs.delete_workflows([each.workflow_id for each in _pauses(store, name)])
     _empty_outbox(store, courier, name, paused_seconds)
@@ -41,7 +42,7 @@ def _empty_outbox(store: Store, courier: Courier, name: str, paused_seconds: flo
             max(FIRST_PAUSE_SECONDS, 0 if has_sent else paused_seconds * _GROWTH), LONGEST_PAUSE_SECONDS
         )
         with store.database.writing() as session:
-            keys = (name, seconds, failure.wait_seconds > 0)
+            keys = (name, seconds, failure.wait_seconds > 0, failure.may_be_its_own)
             enqueue(session, Job.END_PAUSE, *keys, wait_seconds=max(seconds, failure.wait_seconds))
     courier.ask_archive(name)
 

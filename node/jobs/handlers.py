@@ -23,6 +23,7 @@ def workers_handlers(
     return {
         Job.ADMIT: partial(admission.admit, store, reader),
         Job.ANALYSE: partial(analysis.analyse, store, analyst),
+        Job.REISSUE: partial(analysis.reissue, store, analyst),
         Job.WAIT_FOR_QUIET: partial(closing.wait_for_quiet, store),
         Job.CLOSE_VISIT: partial(closing.close_visit, store, traffic),
         Job.DELIVER: partial(deliveries.deliver, store, courier),

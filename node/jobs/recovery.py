@@ -28,9 +28,11 @@ def queue_unfinished(store: Store) -> None:
     with store.database.writing() as session:
         if read_mark(session, JOBS_QUEUED) is None:
             set_mark(session, JOBS_QUEUED, time.time())
+            is_mended = (Input.mended_details.is_not(None), Input.result_id.is_not(None))
             for job, keys in (
                 (Job.ADMIT, select(Input.id).where(Input.state == InputState.RECEIVED).order_by(Input.id)),
                 (Job.ANALYSE, select(Result.id).where(Result.state == ResultState.DUE).order_by(Result.id)),
+                (Job.REISSUE, select(Input.result_id).where(*is_mended).distinct()),
                 (Job.ANSWER_SOURCE, select(CommitmentRequest.sender, CommitmentRequest.id)),
             ):
                 for each in session.execute(keys).all():

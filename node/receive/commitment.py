@@ -40,7 +40,7 @@ _log = logging.getLogger(__name__)
 
 class Provider:
     def __init__(self, store: Store) -> None:
-        self._config, self._database, self._name = store.config, store.database, store.files.process_name
+        self._store, self._database, self._name = store, store.database, store.files.process_name
         self._asked_on: dict[int, Association] = {}  # by request
         self._stopping = threading.Event()
 
@@ -85,7 +85,7 @@ class Provider:
             )
             living = select(Process.id).where(Process.name == request.receiver, Process.name != self._name)
             is_anothers = session.scalar(living) is not None
-            found = {} if is_anothers else judge(session, self._config, asked, STORAGE_CLASSES, sender)
+            found = {} if is_anothers else judge(session, self._store.config, asked, STORAGE_CLASSES, sender)
         if is_anothers or not (self._try_to_answer(request, found, age_seconds) or is_repeat):
             wait_seconds = min(
                 max(LOOK_SECONDS, 0 if is_anothers else age_seconds / 4), _LONGEST_WAIT_SECONDS
@@ -148,12 +148,14 @@ class Provider:
 
     def _call_back(self, sender: str, answer: Dataset, event_type: int) -> str | None:
         """Gives the problem, if there is one."""
-        source = next((each for each in self._config.sources if each.ae_title == sender and each.port), None)
+        source = next(
+            (each for each in self._store.config.sources if each.ae_title == sender and each.port), None
+        )
         if self._stopping.is_set():
             return "The node is stopping."
         if not source:
             return "Give the source's host and port in the site file."
-        with calling_back(self._config, source) as link:
+        with calling_back(self._store.config, source) as link:
             if not link.association.is_established:
                 return link.problem() or "It does not accept Storage Commitment."
             response, _ = link.association.send_n_event_report(

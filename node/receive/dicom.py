@@ -6,7 +6,7 @@ import tempfile
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
 from pydicom.uid import UID, ImplicitVRLittleEndian
@@ -16,7 +16,7 @@ from pynetdicom.pdu import P_DATA_TF
 from pynetdicom.presentation import PresentationContext
 from pynetdicom.sop_class import StorageCommitmentPushModel, Verification
 
-from node.config.site_file import Source
+from node.config.site_file import Config, Source
 from node.delivery.commitment import take_answer
 from node.network.associations import PLAIN_SYNTAXES, new_entity, receive_to_disk, tune_socket
 from node.network.tls import first_certificate, listener_context
@@ -36,22 +36,35 @@ _log = logging.getLogger(__name__)
 
 class Receiver:
     def __init__(self, store: Store, transfers: Transfers, provider: Provider) -> None:
-        self._store, self._config = store, store.config
-        self._transfers, self._provider = transfers, provider
-        self._pins = {
-            path: first_certificate(path) for each in self._config.sources if (path := each.certificate_file)
-        }
-        self._archives = {each.ae_title for each in self._config.destinations if commits(each)}
+        self._store, self._transfers, self._provider = store, transfers, provider
+        self._prepare(store.config)()
+        store.reloaders.append(self._prepare)
         self._counting = threading.Lock()
         self._entity = new_entity(self._config.dicom.ae_title)
         self._entity.add_supported_context(Verification)
         self._entity.acse_timeout = 5
         self._entity.maximum_associations = 10_000  # `_on_request` counts, and leaves out refused callers
 
+    @property
+    def _config(self) -> Config:
+        return self._store.config
+
+    @property
+    def _archives(self) -> set[str]:
+        return {each.ae_title for each in self._config.destinations if commits(each)}
+
+    def _prepare(self, config: Config) -> Callable[[], None]:
+        pins = {path: first_certificate(path) for each in config.sources if (path := each.certificate_file)}
+        tls = listener_context(config.dicom.tls, pins) if config.dicom.tls else None
+
+        def apply() -> None:
+            self._pins, self._tls = pins, tls
+
+        return apply
+
     @contextmanager
     def listening(self) -> Iterator[None]:
         dicom = self._config.dicom
-        tls = listener_context(dicom.tls, self._pins) if dicom.tls else None
         receive_to_disk()
         tempfile.tempdir = str(self._store.files.incoming)
         handlers = {
@@ -64,7 +77,7 @@ class Receiver:
             evt.EVT_CONN_CLOSE: lambda event: self._transfers.forget(event.assoc),
         }
         try:
-            with listening(self._entity, (dicom.host, dicom.port), tls, handlers):
+            with listening(self._entity, (dicom.host, dicom.port), lambda: self._tls, handlers):
                 yield
         finally:
             tempfile.tempdir = None
@@ -106,7 +119,7 @@ class Receiver:
                 if each.ae_title == caller
                 and not each.token
                 and each.may_call_from(association.requestor.address)
-                and (each.certificate_file is None or self._pins[each.certificate_file] == shown)
+                and (each.certificate_file is None or self._pins.get(each.certificate_file, b"") == shown)
             ),
             None,
         )
@@ -159,7 +172,7 @@ def _commitment_context(*, may_ask: bool, may_answer: bool) -> PresentationConte
 def _acceptable(proposed: list[PresentationContext], served: Collection[UID]) -> list[PresentationContext]:
     """In the sender's own order of syntaxes, so that originals arrive unchanged.
 
-    Implicit VR comes last, because it loses the types of private attributes.
+    Implicit VR comes later, because it loses the types of private attributes, and what may lose pixels last.
     """
     syntaxes: dict[UID, list[UID]] = defaultdict(list)
     for context in proposed:
@@ -167,9 +180,12 @@ def _acceptable(proposed: list[PresentationContext], served: Collection[UID]) ->
         if sop_class and sop_class in served:
             syntaxes[sop_class] += [each for each in context.transfer_syntax if each.is_transfer_syntax]
     return [
-        build_context(
-            sop_class, sorted(dict.fromkeys(listed), key=lambda each: each == ImplicitVRLittleEndian)
-        )
+        build_context(sop_class, sorted(dict.fromkeys(listed), key=_losses))
         for sop_class, listed in syntaxes.items()
         if listed
     ]
+
+
+def _losses(syntax: UID) -> tuple[bool, bool]:
+    is_lossless = not syntax.is_compressed or ("Lossless" in syntax.name and "Lossy" not in syntax.name)
+    return not is_lossless, syntax == ImplicitVRLittleEndian

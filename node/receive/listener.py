@@ -6,7 +6,7 @@ import ssl
 import struct
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -19,6 +19,8 @@ from node.network.pynetdicom_patches import LateHandler, PatchedServer
 REQUEST_SECONDS = 10.0  # for the TLS handshake, and then again for the request
 MAX_WAITING = 256  # connections that have not asked for an association; the oldest makes way
 
+CurrentTls = Callable[[], ssl.SSLContext | None]  # a reload may replace the certificates
+
 _PDU_HEADER = struct.Struct(">BxL")  # type and length: PS3.8 9.3.1
 _ASSOCIATE_REQUEST = 0x01
 _STOP_SECONDS = 10
@@ -27,9 +29,7 @@ _log = logging.getLogger(__name__)
 
 
 @contextmanager
-def listening(
-    entity: AE, address: tuple[str, int], tls: ssl.SSLContext | None, handlers: Handlers
-) -> Iterator[None]:
+def listening(entity: AE, address: tuple[str, int], tls: CurrentTls, handlers: Handlers) -> Iterator[None]:
     server = _Server(entity, address, tls, handlers)
     thread = threading.Thread(target=server.serve_forever, args=(0.1,), name="dicom", daemon=True)
     thread.start()
@@ -43,9 +43,7 @@ def listening(
 class _Server(PatchedServer):
     request_queue_size = MAX_WAITING  # the default, 5, makes a burst of callers wait for seconds
 
-    def __init__(
-        self, entity: AE, address: tuple[str, int], tls: ssl.SSLContext | None, handlers: Handlers
-    ) -> None:
+    def __init__(self, entity: AE, address: tuple[str, int], tls: CurrentTls, handlers: Handlers) -> None:
         # pynetdicom is not given `tls`: it would shake hands in the thread that accepts everyone.
         super().__init__(entity, address, list(handlers.items()))
         self._tls, self._lock, self._stopping = tls, threading.Lock(), False
@@ -53,8 +51,8 @@ class _Server(PatchedServer):
 
     def process_request(self, request: socket.socket, address: Any) -> None:
         try:
-            if self._tls:
-                request = self._tls.wrap_socket(request, server_side=True, do_handshake_on_connect=False)
+            if tls := self._tls():
+                request = tls.wrap_socket(request, server_side=True, do_handshake_on_connect=False)
         except OSError:  # it has closed already
             request.close()
             return

@@ -4,7 +4,7 @@ Either way the PACS is its sender, so its originals are not sent back there.
 """
 
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,6 +29,7 @@ from node.store.store import Store
 
 # A PACS need not report on a move until it is done, and may first have to read from slow storage.
 _PATIENCE_SECONDS = 1800
+_WARNING = 0xB000  # the only one: PS3.4 C.4.2.1.5
 # Each has a context to itself, so that the PACS need not convert an image, or lose detail in doing so.
 _COMPRESSED_SYNTAXES = (
     uid.JPEGBaseline8Bit,
@@ -65,7 +66,7 @@ def get_study(store: Store, pacs: DicomDestination, study_uid: str) -> Retrieved
     with _arriving_in(store.config):
         with calling(own_title, peer_of(pacs), contexts, roles=roles, handlers=handlers) as link:
             _prepare(link, Get, "C-GET")
-            problem = _outcome(link.association.send_c_get(_identifier(study_uid), Get)).problem
+            problem = _outcome(link.association.send_c_get(_identifier(study_uid), Get), sop_uids).problem
         keep_together(store, sop_uids, pacs.ae_title)
     return Retrieved(len(sop_uids), problem and f"{problem} --move takes every class and syntax.")
 
@@ -73,7 +74,7 @@ def get_study(store: Store, pacs: DicomDestination, study_uid: str) -> Retrieved
 def move_study(config: Config, pacs: DicomDestination, study_uid: str) -> Retrieved:
     """The PACS sends it to the running node."""
     if not any(each.ae_title == pacs.ae_title and not each.token for each in config.sources):
-        raise InputError(f"For C-MOVE, list {pacs.ae_title} in [[sources]] too, and restart the node.")
+        raise InputError(f"For C-MOVE, list {pacs.ae_title} in [[sources]] too, and reload the node.")
     with calling(config.dicom.ae_title, peer_of(pacs), [build_context(Move, PLAIN_SYNTAXES)]) as link:
         _prepare(link, Move, "C-MOVE")
         outcome = _outcome(link.association.send_c_move(_identifier(study_uid), config.dicom.ae_title, Move))
@@ -95,21 +96,24 @@ def _identifier(study_uid: str) -> Dataset:
     return assign(Dataset(), QueryRetrieveLevel="STUDY", StudyInstanceUID=study_uid)
 
 
-def _outcome(responses: Iterable[tuple[Dataset, Dataset | None]]) -> Retrieved:
+def _outcome(responses: Iterable[tuple[Dataset, Dataset | None]], got: Sized = ()) -> Retrieved:
+    """A C-GET's own count of what it `got` outranks the PACS's."""
     counts: dict[str, int] = {}  # the last response need not repeat them
     status = None
     for response, _ in responses:
         status = response.get("Status")
         for kind in ("Completed", "Warning", "Failed"):
             counts[kind] = response.get(f"NumberOf{kind}Suboperations") or counts.get(kind, 0)
-    arrived, problem = counts["Completed"] + counts["Warning"], None
+    arrived, problem = len(got) or counts["Completed"] + counts["Warning"], None
     if status is None:
         problem = "The PACS broke off."
     elif counts["Failed"]:
         problem = f"Instances that the PACS could not send: {counts['Failed']}."
-    elif status and not counts["Warning"]:
+    elif status not in (SUCCESS, _WARNING):
         meaning = QR_MOVE_SERVICE_CLASS_STATUS.get(status, ("", "unknown status"))[1]
         problem = f"The PACS answered {status:04X} ({meaning})."
+    elif not arrived:
+        problem = "The PACS lists the study, and sent none of it."
     return Retrieved(arrived, problem)
 
 

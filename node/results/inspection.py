@@ -2,14 +2,15 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pydicom import Dataset
 
 from dicom_io.elements import text
 from dicom_io.errors import InputError, reading
-from dicom_io.header import Patient, iso_date, patient_name, read_patient
+from dicom_io.header import Patient, iso_date, read_patient
+from dicom_io.identity import Identity, read_identity
 from dicom_io.kinds import Kind, kind_of
 from dicom_io.reading.files import read_dataset
 from dicom_io.reading.fingerprint import Fingerprint, fingerprint
@@ -29,8 +30,7 @@ class Inspection:
     series_uid: str = ""
     manufacturer: str = ""
     model: str = ""
-    patient_name: str = ""
-    birth_date: str = ""
+    identity: Identity = field(default_factory=Identity)
     taken_on: str = ""
     tags: Tags | None = None
 
@@ -59,8 +59,7 @@ def inspect_instance(
             series_uid=text(source, "SeriesInstanceUID"),
             manufacturer=text(source, "Manufacturer"),
             model=text(source, "ManufacturerModelName"),
-            patient_name=patient_name(source),
-            birth_date=iso_date(source, "PatientBirthDate"),
+            identity=read_identity(source),
             taken_on=iso_date(source, "StudyDate"),
             tags=read_tags(source),
         )

@@ -11,6 +11,7 @@ from pydicom import Dataset
 from dicom_io.elements import text
 from dicom_io.errors import InputError, reading
 from dicom_io.header import Header, read_header
+from dicom_io.identity import Identity
 from dicom_io.kinds import Kind
 from dicom_io.reading.decoded import with_decoded
 from dicom_io.reading.files import read_dataset
@@ -71,11 +72,14 @@ def load_scan(
     tooth_at_px: tuple[int, int] | None = None,
     said_light: Light | None = None,
     decoded: Sequence[Path] = (),
+    mended: Identity | None = None,
 ) -> LoadedScan | NoResult:
     """`tooth_at_px` outranks a point that the photo itself marks. Admission may have `decoded` each path."""
     with reading("The DICOM header"):
         sources = [read_dataset(path) for path in paths]
         sources = sorted_instances(list(map(with_decoded, sources, decoded)) or sources)
+        if mended:
+            sources = list(map(mended.write_to, sources))
         kind = route(sources[0], profile)
         if isinstance(kind, NoResult):
             return kind

@@ -20,6 +20,8 @@ from pipelines.registry import PIPELINES, pipeline_of_mean
 from pipelines.sites import Assessment, SiteValue
 from pipelines.teeth import Surface, Tooth
 
+REPLACES = "This replaces revision"
+
 # Output UIDs derive from these keys of the stored record. The profile's paths differ among machines.
 _IDENTIFYING = (
     "uid", "revision", "header", "issued", "pipeline", "algorithm", "measurements", "dropped", "caveats",
@@ -99,6 +101,11 @@ class ScanRecord(Record, Headlined):
         return Assessment(
             self.measurements, self.details, settings, self.header.tooth, surface, self.corrections.is_by_hand
         )
+
+    @property
+    def lasting_caveats(self) -> list[str]:
+        """For an output that takes an earlier one's place, or is the first that its reader gets."""
+        return [each for each in self.caveats if not each.startswith(REPLACES)]
 
     @property
     def site_values(self) -> list[SiteValue]:

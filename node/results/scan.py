@@ -11,13 +11,14 @@ from xxhash import xxh3_128
 
 from dicom_io.errors import InputError
 from dicom_io.geometry import Geometry
+from dicom_io.identity import Identity
 from dicom_io.kinds import Kind
 from dicom_io.reading.volumes import Disorder, Stack
 from dicom_io.uids import derive_uuid
 from dicom_io.writing.outputs import RevisionStamp
 from node.config.profiles import Profile
 from node.results.loading import LoadedScan, load_scan
-from node.results.record import Corrections, NoResult, ScanRecord, Stored, per_b_scan
+from node.results.record import REPLACES, Corrections, NoResult, ScanRecord, Stored, per_b_scan
 from node.results.writing import write_scan
 from pipelines.findings import UNSURE_LIGHT, Findings, Measurement, Status
 from pipelines.images import Photo
@@ -40,14 +41,14 @@ def process_scan(
     folder: Path,
     previous: Stored[ScanRecord] | None = None,
     decoded: Sequence[Path] = (),
+    mended: Identity | None = None,
     tooth_at_px: tuple[int, int] | None = None,
     is_editable: bool = True,
 ) -> Outcome:
     """Analyse one instance, or one series of B-scans, and write the result's files to `folder`."""
     try:
-        scan = load_scan(
-            paths, profile, tooth_at_px, previous.record.said_light if previous else None, decoded
-        )
+        said_light = previous.record.said_light if previous else None
+        scan = load_scan(paths, profile, tooth_at_px, said_light, decoded, mended)
     except InputError as error:
         scan = NoResult(Status.ERROR, str(error))
     if previous:  # should it end without a result, that too is of today's profile
@@ -173,7 +174,7 @@ def _with_findings(
 ) -> tuple[ScanRecord, Findings]:
     earlier = (*previous.record.measurements, *previous.record.dropped) if previous else ()
     if previous:
-        notice = f"This replaces revision {previous.record.revision.number}: disregard all earlier values."
+        notice = f"{REPLACES} {previous.record.revision.number}: disregard all earlier values."
         findings = replace(findings, caveats=(notice, *findings.caveats))
     current = {each.key for each in findings.measurements}
     return replace(

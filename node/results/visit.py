@@ -10,6 +10,7 @@ from pydicom import Dataset
 from dicom_io.uids import derive_uuid
 from dicom_io.writing.outputs import Edition, Reference, RevisionStamp
 from dicom_io.writing.pdf import Card, draw_pdf, encode_pdf
+from dicom_io.writing.rejection import WRONG_PATIENT
 from dicom_io.writing.report import Group, encode_report
 from dicom_io.writing.summary import format_value
 from node.results import file_names
@@ -21,6 +22,8 @@ from pipelines.registry import PIPELINES
 
 _MAX_CARDS_WITH_ALL_VALUES = 4
 _RECALL = "A result was WITHDRAWN: disregard earlier reports of this visit."
+# A destination may never have had an earlier report, so the report itself speaks of none.
+_LEAVES_OUT = "This report leaves out a result that was WITHDRAWN."
 
 
 def process_visit(
@@ -55,13 +58,20 @@ def process_visit(
         subject = names.pop() if len(names) == 1 else "photo"
         objects[file_names.REPORT] = _encode_photos(replace(edition, subject=subject), groups, issued)
     cards = [_card(scan, all_values=len(standing) <= _MAX_CARDS_WITH_ALL_VALUES) for scan in standing]
-    overall = [*record.described_means, *filter(None, (revision.withdrawal, _RECALL if recalls else None))]
+    overall = [
+        *record.described_means,
+        *filter(None, (revision.withdrawal, _LEAVES_OUT if recalls else None)),
+    ]
     pdf = draw_pdf(
-        edition, overall, cards, list(dict.fromkeys(caveat for each in records for caveat in each.caveats))
+        edition,
+        overall,
+        cards,
+        list(dict.fromkeys(caveat for each in records for caveat in each.lasting_caveats)),
     )
     objects["visit.dcm"] = encode_pdf(edition, pdf)
     if recalls and issued:
-        objects[file_names.REJECTION_NOTE] = rejection_note(edition, issued, _RECALL)
+        is_misfiled = any(scan.record.revision.withdrawal == WRONG_PATIENT for scan in scans)
+        objects[file_names.REJECTION_NOTE] = rejection_note(edition, issued, _RECALL, is_misfiled=is_misfiled)
 
     folder.mkdir(parents=True, exist_ok=True)
     record = save_objects(record, objects, folder)

@@ -16,10 +16,11 @@ from pydicom.uid import KeyObjectSelectionDocumentStorage
 from dicom_io.codes import MOUTH, tooth_code
 from dicom_io.elements import text
 from dicom_io.geometry import Geometry
+from dicom_io.identity import Identity
 from dicom_io.uids import derive_uid
 from dicom_io.writing.outputs import Edition, Reference, reference_to
 from dicom_io.writing.pictures import encode_key_image, encode_summary
-from dicom_io.writing.rejection import encode_rejection_note
+from dicom_io.writing.rejection import WRONG_PATIENT, encode_rejection_note
 from dicom_io.writing.report import Group, encode_report
 from dicom_io.writing.segmentation import encode_segmentation
 from dicom_io.writing.summary import draw_summary, format_value, with_heading, with_label_space
@@ -75,19 +76,36 @@ def write_scan(
 
 def write_signed(record: ScanRecord, unsigned: Stored[ScanRecord], folder: Path) -> ScanRecord:
     """A new SR and summary. The segmentation and the key images stay the same objects."""
+    kept: dict[str, Dataset] = {
+        name: dcmread(folder / name, stop_before_pixels=True) for name in _carry_files(unsigned, folder)
+    }
+    return _write_reports(record, record.edition(), kept, _summary_again(record, unsigned), folder)
+
+
+def write_reissued(
+    record: ScanRecord, mended: Identity, previous: Stored[ScanRecord], folder: Path
+) -> ScanRecord:
+    edition = record.edition()
+    objects = {
+        name: edition.reissue(mended.write_to(dcmread(folder / name)))
+        for name in _carry_files(previous, folder)
+    }
+    return _write_reports(record, edition, objects, _summary_again(record, previous), folder)
+
+
+def _carry_files(previous: Stored[ScanRecord], folder: Path) -> list[str]:
+    """Gives the DICOM objects among them. Retention may have deleted those."""
     folder.mkdir(parents=True, exist_ok=True)
     renewed = (file_names.REPORT, file_names.SUMMARY_INSTANCE, file_names.SUMMARY, file_names.BUNDLE)
-    for path in unsigned.folder.iterdir():
+    for path in previous.folder.iterdir():
         if path.name not in (*renewed, file_names.EDITING_STATE):
             shutil.copyfile(path, folder / path.name)
-    kept: dict[str, Dataset] = {
-        name: dcmread(folder / name, stop_before_pixels=True)
-        for name in unsigned.record.dicom_files
-        if name not in renewed
-    }
-    with Image.open(unsigned.folder / file_names.SUMMARY) as old:
-        summary = with_heading(np.asarray(old), record.title, record.revision)
-    return _write_reports(record, record.edition(), kept, summary, folder)
+    return [name for name in previous.record.dicom_files if (folder / name).exists()]
+
+
+def _summary_again(record: ScanRecord, previous: Stored[ScanRecord]) -> NDArray[np.uint8]:
+    with Image.open(previous.folder / file_names.SUMMARY) as old:
+        return with_heading(np.asarray(old), record.title, record.revision)
 
 
 def summary_group(record: ScanRecord, summary: Dataset) -> Group:
@@ -123,9 +141,11 @@ def save_objects(record: RecordT, objects: Mapping[str, Dataset], folder: Path) 
     )
 
 
-def rejection_note(edition: Edition, issued: Sequence[Reference], reason: str) -> Dataset:
+def rejection_note(
+    edition: Edition, issued: Sequence[Reference], reason: str, *, is_misfiled: bool
+) -> Dataset:
     rejected = [each for each in issued if each.sop_class != KeyObjectSelectionDocumentStorage]
-    return encode_rejection_note(edition, rejected, reason)
+    return encode_rejection_note(edition, rejected, reason, is_misfiled=is_misfiled)
 
 
 def _write_reports(
@@ -136,7 +156,9 @@ def _write_reports(
     folder: Path,
 ) -> ScanRecord:
     picture = encode_summary(edition, summary)
-    groups = [_line_group(record, each, objects[name]) for name, each in _marked(record).items()]
+    groups = [
+        _line_group(record, each, objects[name]) for name, each in _marked(record).items() if name in objects
+    ]
     # Until it is reviewed, a photo is in its visit's SR alone.
     if not groups and (record.revision.is_reviewed or record.has_had_report):
         groups = [summary_group(record, picture)]
@@ -145,7 +167,9 @@ def _write_reports(
         objects[file_names.REPORT] = encode_report(edition, groups, sources, record.issued)
     objects[file_names.SUMMARY_INSTANCE] = picture
     if reason := record.revision.withdrawal:
-        objects[file_names.REJECTION_NOTE] = rejection_note(edition, record.issued, reason)
+        objects[file_names.REJECTION_NOTE] = rejection_note(
+            edition, record.issued, reason, is_misfiled=reason == WRONG_PATIENT
+        )
     _save_png(summary, folder / file_names.SUMMARY)
     (folder / file_names.BUNDLE).write_text(scan_bundle(record), encoding="utf-8")
     return save_objects(record, objects, folder)

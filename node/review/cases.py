@@ -8,9 +8,10 @@ from pydantic import ValidationError
 from sqlalchemy.orm import Session
 
 from dicom_io.errors import InputError
+from dicom_io.identity import Identity
 from dicom_io.reading.tags import is_colour_photo
 from dicom_io.writing.outputs import RevisionStamp, Signature
-from node.config.profiles import DEFAULT_PROFILE, Profile, choose_profile
+from node.config.profiles import DEFAULT_PROFILE, Profile
 from node.config.site_file import Config
 from node.results.editing_state import find_state
 from node.results.record import Corrections, ScanRecord, Stored
@@ -18,6 +19,7 @@ from node.review.editors import Editable
 from node.review.values import values_digest
 from node.store import restored
 from node.store.errors import NotFoundError, StaleError
+from node.store.patients import mended_identity
 from node.store.revisions import latest_scan
 from node.store.store import Store
 from node.store.tables import InputState, Result, ResultKind, ResultState, Review
@@ -41,6 +43,7 @@ class Case:
     is_unsure: bool  # of its light
     reason: str | None  # that it has no number
     first_number: int  # of its first revision
+    mended: Identity | None  # its patient's details
 
     @property
     def revision(self) -> int:
@@ -115,6 +118,7 @@ class Case:
             self.pipeline.name,
             self.profile,
             record.said_light if record else None,
+            self.mended,
             find_state(self.latest) if self.latest else None,
             CANNOT_CORRECT if has_findings else self.reason or CANNOT_CORRECT,
             self.corrections,
@@ -145,9 +149,7 @@ def read_case(session: Session, result: Result, config: Config) -> Case:
     if latest:
         profile, is_photo = latest.record.profile, PIPELINES[latest.record.pipeline].takes is Photo
     elif first and result.status == Status.SKIPPED:
-        profile = choose_profile(
-            config.profiles, sender=first.sender, manufacturer=first.manufacturer, model=first.model
-        )
+        profile = first.profile_among(config.profiles)
         is_photo = is_colour_photo(first.tags or {})
     else:
         profile, is_photo = DEFAULT_PROFILE, False
@@ -161,6 +163,7 @@ def read_case(session: Session, result: Result, config: Config) -> Case:
         is_unsure(result),
         result.reason,
         first_number=1 if latest else restored.first_number(session, result),
+        mended=mended_identity(first) if first else None,
     )
 
 

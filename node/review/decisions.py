@@ -19,12 +19,13 @@ from node.review.cases import DELETED, Case, check_unchanged, open_case
 from node.review.child import ReviewChild, run_once
 from node.review.values import values_digest
 from node.store import audit
+from node.store.duplicates import measured_twin, redo, sharing_pixels
 from node.store.errors import StaleError
-from node.store.intake import redo
+from node.store.patients import identity_of, in_conflict, patient_of, refresh
 from node.store.revisions import committing_revision
 from node.store.store import Store
 from node.store.tables import Result, Review
-from pipelines.findings import SAID_WHITE_LIGHT
+from pipelines.findings import SAID_WHITE_LIGHT, Status
 from pipelines.images import Light
 
 Make = Callable[[Path], ScanRecord]  # writes a revision's files to a folder
@@ -75,7 +76,9 @@ def say_light(store: Store, child: ReviewChild, who: Visitor, case: Case, light:
     action = f"said {light} light"
     if light == "fluorescence":
         paths, revision = tuple(case.files.values()), case.next_revision(None)
-        analyse = partial(revising.analyse_in_light, light, paths, case.profile, revision, case.latest)
+        analyse = partial(
+            revising.analyse_in_light, light, paths, case.profile, case.mended, revision, case.latest
+        )
         _revise(store, who, case, action, partial(run_once, analyse))
         return
     make = withdrawal(child, case, SAID_WHITE_LIGHT) if case.stands else None
@@ -102,7 +105,35 @@ def analyse_again(store: Store, who: Visitor, case: Case) -> None:
     with changing(store, who, case, "retried") as (session, result):
         if result.review is Review.SIGNED:
             raise InputError("A signed result is not analysed again: correct it, or reject it first.")
+        if result.review is Review.REJECTED:
+            _check_may_stand_again(session, result)
+        elif result.status != Status.MEASURED:
+            _check_is_not_charted(session, result)
+        visit = result.visit
         redo(session, result)
+        refresh(session, visit)
+
+
+def _check_is_not_charted(session: Session, result: Result) -> None:
+    """A result without a number lets a copy in."""
+    if twin := measured_twin(session, result):
+        raise StaleError(f"Result {twin.id} has the same pixels, and a number: use that, or reject it first.")
+
+
+def _check_may_stand_again(session: Session, result: Result) -> None:
+    """What came in since its rejection was not compared with it."""
+    visit, identity = result.visit, identity_of(result.inputs[0])
+    if known := in_conflict(session, patient_of(visit), visit.study_uid, identity):
+        raise InputError(
+            f"It names {identity}, but its id is now that of {known}: move it to its own patient."
+        )
+    if other := next(iter(sharing_pixels(session, result)), None):
+        raise InputError(f"Result {other.id} has the same pixels: reject that first.")
+
+
+def keep_despite_warning(store: Store, who: Visitor, case: Case) -> None:
+    with changing(store, who, case, "kept despite a warning") as (_, result):
+        result.warning = None
 
 
 def withdrawal(child: ReviewChild, case: Case, reason: str) -> Make:
@@ -123,6 +154,11 @@ def changing(
         lambda result: check_unchanged(result, case.revision),
         who.name,
     ) as (session, result, record):
+        had_number = case.latest and case.latest.record.status == Status.MEASURED
+        if record and record.revision.withdrawal:
+            refresh(session, result.visit)
+        elif result.status == Status.MEASURED and not had_number:
+            _check_is_not_charted(session, result)
         audit.add(session, who.name, action, f"result {result.id}", str(record.revision) if record else "")
         yield session, result
 

@@ -148,6 +148,8 @@ def _in_words(delivery: Delivery, *, may_go: bool) -> str:
         return "sent"
     if delivery.state is DeliveryState.CANCELLED:
         return "replaced before it went"
+    if delivery.state in (DeliveryState.LEFT_OUT, DeliveryState.DISMISSED):
+        return f"{delivery.state}: {delivery.reason}"
     if delivery.state is DeliveryState.HELD and not delivery.reason:
         return "held since the node was restored from a backup"
     if delivery.reason:

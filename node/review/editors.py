@@ -10,6 +10,7 @@ from typing import Any
 from PIL import Image
 from pydantic import BaseModel
 
+from dicom_io.identity import Identity
 from dicom_io.reading.files import read_dataset
 from dicom_io.reading.photos import read_photo
 from dicom_io.writing.outputs import RevisionStamp
@@ -39,6 +40,7 @@ class Editable:
     pipeline: str
     profile: Profile
     said_light: Light | None
+    mended: Identity | None
     state_path: Path | None
     without_state: str = field(compare=False)  # why it then cannot be corrected
     corrections: Corrections = field(compare=False)  # those that are stored
@@ -158,7 +160,7 @@ def _editor(editable: Editable, tooth: Tooth | None, surface: Surface | None) ->
 def _opened(editable: Editable) -> tuple[LoadedScan, EditingState]:
     """Only a photo that is graded by hand gets here without a stored state."""
     pipeline = PIPELINES[editable.pipeline]
-    scan = load_scan(editable.paths, editable.profile, said_light=editable.said_light)
+    scan = load_scan(editable.paths, editable.profile, said_light=editable.said_light, mended=editable.mended)
     if isinstance(scan, NoResult):
         raise EditError(scan.reason)
     if editable.state_path:

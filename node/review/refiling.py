@@ -1,139 +1,121 @@
-"""File a scan under another patient, and settle an input that is held."""
+"""Mend a patient's details, or move scans to another person."""
 
-import time
-import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
+from typing import Literal
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from dicom_io.errors import InputError, reading
-from dicom_io.header import Patient
-from dicom_io.instances.refiling import read_subject, refile
+from dicom_io.errors import InputError
 from dicom_io.instances.wrapping import Subject
-from dicom_io.reading.files import read_dataset, read_study_uid
+from dicom_io.writing.rejection import WRONG_PATIENT
 from node.access.logins import Visitor
-from node.review.cases import Case
+from node.results.record import Corrections
+from node.review.cases import Case, check_unchanged
 from node.review.child import ReviewChild
+from node.review.copies import check_born_before, check_patient, make_copy, put_in_place, study_for
 from node.review.decisions import changing, withdrawal
-from node.store import audit
-from node.store.arrivals import record_arrival
-from node.store.errors import NotFoundError, StaleError
-from node.store.intake import under_another_patient
-from node.store.outbox import cancel_unsent
-from node.store.revisions import WITHDRAWN
+from node.store import audit, patients
 from node.store.store import Store
-from node.store.tables import Delivery, Input, InputState, Result, ResultKind, Review, Visit
-
-_WRONG_PATIENT = "The scan was filed under the wrong patient."
+from node.store.tables import WITHDRAWN, Input, InputState, Result, Review
 
 
 @dataclass(frozen=True)
-class _Copy:
-    input_id: int
-    path: Path
-    sop_uid: str
+class Consequences:
+    kind: Literal["mend", "move"]
+    sentences: list[str]
+
+
+def foresee(session: Session, cases: Sequence[Case], subject: Subject) -> Consequences:
+    """It refuses what `refile_results` would."""
+    results = [session.get_one(Result, case.result_id) for case in cases]
+    if all(_is_mending(session, case, result, subject) for case, result in zip(cases, results, strict=True)):
+        return Consequences("mend", _foresee_mending(session, results, subject))
+    for case, result in zip(cases, results, strict=True):
+        check_patient(session, subject, result.visit.taken_on, leaving=[each.id for each in results])
+        if not case.paths:
+            raise InputError(
+                "The images have been deleted from this node, so they cannot move: reject the result."
+            )
+    standing = [case.standing.record for case in cases if case.stands]
+    losses = {
+        "Signatures that are lost": sum(bool(each.revision.signatures) for each in standing),
+        "Results that lose their corrections or tooth numbers": sum(
+            each.corrections != Corrections() for each in standing
+        ),
+    }
+    known = patients.known_identity(session, subject.patient, ignored=[each.id for each in results])
+    sentences = [
+        f"Scans that move to {subject.identity}, id {subject.id}: {len(cases)}.",
+        f"That id is known here as {known}." if known.name or known.birth_date else "That id is new here.",
+        "Their values are withdrawn from the PACS and the EHR. Copies are analysed, and come back unsigned.",
+        *(f"{what}: {count}." for what, count in losses.items() if count),
+        "A misfiled original has to be removed in the PACS itself.",
+    ]
+    return Consequences("move", sentences)
 
 
 def refile_results(
     store: Store, child: ReviewChild, who: Visitor, cases: Sequence[Case], subject: Subject
 ) -> None:
-    """Each is withdrawn in the transaction that records its copy, so it never has two patients, or none."""
     with store.database.reading() as session:
-        visits = (session.get_one(Result, case.result_id).visit for case in cases)
-        # Under the same id it is the birth date itself that is being mended, perhaps in several visits.
-        if any((visit.issuer, visit.patient_id) != (subject.issuer, subject.id) for visit in visits):
-            check_patient(session, subject)
-    for case, files in [(case, case.files) for case in cases]:
-        copies = [_copy(store, child, *each, subject, must_differ=True) for each in files.items()]
-        make = withdrawal(child, case, _WRONG_PATIENT) if case.stands else None
+        is_move = foresee(session, cases, subject).kind == "move"
+    if is_move:
+        _move(store, child, who, cases, subject)
+        return
+    with store.database.writing() as session:
+        results = [session.get_one(Result, case.result_id) for case in cases]
+        for case, result in zip(cases, results, strict=True):
+            check_unchanged(result, case.revision)
+            old = patients.person_in(session, result)
+            if (new := replace(old, name=subject.name, birth_date=subject.identity.birth_date)) != old:
+                for each in patients.mend(session, result.visit, old, new):
+                    audit.add(session, who.name, "mended details", f"result {each.id}")
+
+
+def _is_mending(session: Session, case: Case, result: Result, subject: Subject) -> bool:
+    old = patients.person_in(session, result)
+    is_animal = case.latest.record.header.animal if case.latest else bool(old.species)
+    is_same_kind = is_animal == bool(subject.species) and "species" not in old.conflicts(subject.identity)
+    is_same_id = patients.patient_of(result.visit) == subject.patient
+    return is_same_id and is_same_kind and old.may_be_mended_to(subject.identity)
+
+
+def _foresee_mending(session: Session, results: Sequence[Result], subject: Subject) -> list[str]:
+    firsts, typed = [each.inputs[0] for each in results], (subject.name, subject.identity.birth_date)
+    olds = [patients.person_in(session, each) for each in results]
+    if all((old.name, old.birth_date) == typed for old in olds) and not any(
+        each.mended_details for each in firsts
+    ):
+        raise InputError("It is filed under this patient already.")
+    for each in results:
+        check_born_before(subject, each.visit.taken_on)
+    new = replace(olds[0], name=typed[0], birth_date=typed[1])
+    return [
+        f"In every visit of this patient, {olds[0]} becomes {new}.",
+        "Signatures and corrections stand, and the results are sent again with these details.",
+        "The PACS keeps the old details in the images themselves, so mend them there too.",
+    ]
+
+
+def _move(store: Store, child: ReviewChild, who: Visitor, cases: Sequence[Case], subject: Subject) -> None:
+    """Each is withdrawn in the transaction that records its copy, so it never has two patients, or none."""
+    leaving, new_ids = [case.result_id for case in cases], []
+    for case in cases:
+        with store.database.reading() as session:
+            visit = session.get_one(Result, case.result_id).visit
+            study = study_for(session, subject, visit.taken_on, visit.study_uid, leaving)
+        copies = [make_copy(store, child, *each, subject, study) for each in case.files.items()]
+        make = withdrawal(child, case, WRONG_PATIENT) if case.stands else None
         with changing(store, who, case, "refiled", make) as (session, result):
-            result.status, result.reason = WITHDRAWN, None
+            result.status, result.reason, result.warning = WITHDRAWN, None, None
             if result.review is Review.UNSURE:
                 result.review = None
-            _put_in_place(session, who, copies)
-
-
-def refile_held(store: Store, child: ReviewChild, who: Visitor, input_id: int, subject: Subject) -> None:
-    with store.database.reading() as session:
-        held, patient = _held(session, input_id), Patient(subject.issuer, subject.id)
-        path = store.files.root / held.path
-        check_patient(session, subject)
-        if other := under_another_patient(session, held.pixels_digest, patient):
-            raise InputError(
-                f"Input {other.id} has these pixels under another patient: reject or move that first."
-            )
-        owners = select(Visit.issuer, Visit.patient_id).where(Visit.study_uid == read_study_uid(path))
-        is_in_wrong_study = any(Patient(*each) != patient for each in session.execute(owners))
-    copy = _copy(store, child, input_id, path, subject, is_in_wrong_study=is_in_wrong_study)
-    with store.database.writing() as session:
-        _held(session, input_id)
-        _put_in_place(session, who, [copy])
-
-
-def discard_held(session: Session, who: Visitor, input_id: int) -> None:
-    """Its file stays."""
-    held = _held(session, input_id)
-    held.state, held.reason = InputState.DISCARDED, None
-    audit.add(session, who.name, "discarded", f"input {input_id}")
-
-
-def patient_in(path: Path) -> Subject:
-    with reading("The DICOM header"):
-        return read_subject(read_dataset(path))
-
-
-def check_patient(session: Session, subject: Subject) -> None:
-    """A mistyped id is most often someone else's, and their birth date gives it away."""
-    others = (
-        Visit.patient_id == subject.id,
-        Visit.issuer == subject.issuer,
-        Visit.birth_date.not_in(("", str(subject.birth_date or ""))),
-        Result.kind == ResultKind.SCAN,
-        Result.status.is_distinct_from(WITHDRAWN),
-    )
-    if visit := session.scalar(select(Visit).join(Result).where(*others).limit(1)):
-        raise InputError(
-            f"The id {subject.id} is that of {visit.patient_name or 'a patient'}, born {visit.birth_date}: "
-            "check the id and the birth date."
-        )
-
-
-def _copy(
-    store: Store,
-    child: ReviewChild,
-    input_id: int,
-    path: Path,
-    subject: Subject,
-    *,
-    must_differ: bool = False,
-    is_in_wrong_study: bool = False,
-) -> _Copy:
-    files, nonce = store.files, uuid.uuid4().hex
-    target = files.incoming / nonce
-    try:
-        sop_uid, differs = child.run(refile, path, target, subject, nonce, is_in_wrong_study)
-        if must_differ and not differs:
-            raise InputError("It is filed under this patient already.")
-        return _Copy(input_id, files.keep_original(target), sop_uid)
-    finally:
-        target.unlink(missing_ok=True)
-
-
-def _put_in_place(session: Session, who: Visitor, copies: Sequence[_Copy]) -> None:
-    for copy in copies:
-        old = session.get_one(Input, copy.input_id)
-        old.state, old.reason = InputState.REFILED, None
-        cancel_unsent(session, Delivery.input_id == old.id)
-        new = record_arrival(session, copy.path, copy.sop_uid, old.sender, time.time(), user=who.name)
-        audit.add(session, who.name, "refiled", f"input {old.id}", f"as input {new.id}")
-
-
-def _held(session: Session, input_id: int) -> Input:
-    if (received := session.get(Input, input_id)) is None:
-        raise NotFoundError("There is no such input.")
-    if received.state is not InputState.HELD:
-        raise StaleError("This input is no longer held.")
-    return received
+            new_ids += put_in_place(session, who, copies)
+            patients.refresh(session, result.visit)
+            # Under the same id, a copy was in conflict with the results that had not left yet.
+            for each in session.scalars(
+                select(Input).where(Input.id.in_(new_ids), Input.state == InputState.HELD)
+            ):
+                patients.readmit(session, each)

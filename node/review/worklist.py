@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session, contains_eager
 
 from node.config.profiles import PipelineName
 from node.review.cases import is_unsure
-from node.store.intake import searchable
+from node.store.patients import searchable
 from node.store.tables import Input, Result, ResultKind, ResultState, Review, Visit
 from pipelines.findings import UNSURE_LIGHT, Status
 from pipelines.registry import PIPELINES
@@ -59,6 +59,7 @@ class Row:
     reason: str | None
     review: Review | None
     is_unsure: bool  # a photo whose light a clinician is asked for
+    warning: str | None
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,7 @@ def row_of(result: Result) -> Row:
         result.reason,
         None if result.review is Review.UNSURE else result.review,
         is_done and is_unsure(result),
+        result.warning,
     )
 
 

@@ -62,7 +62,7 @@ def running_node(config: Config, *, listens: bool = True, works: bool = True) ->
                 stack.enter_context(Receiver(store, transfers, provider).listening())
             app = stack.enter_context(web_app(store, transfers, Health(store, watch)))
             with _listening("web", config.web):
-                stack.enter_context(serving(app, config.web.host, config.web.port, config.web.tls))
+                stack.enter_context(serving(app, config.web.host, config.web.port, config.web.tls, store))
         yield store
 
 
@@ -88,7 +88,7 @@ def _jobs(store: Store, transfers: Transfers, provider: Provider | None, *, work
             # A child each, so that neither an analysis nor one destination's transcoding delays admission.
             analyst, reader = ChildProcess(scan.warm_up).wake(), ChildProcess(inspection.warm_up).wake()
             transcoder, stopping = ChildProcess(), threading.Event()
-            courier = Courier(store.config, store.database, transcoder)
+            courier = Courier(store, transcoder)
             for stop in (analyst.stop, reader.stop, transcoder.stop, courier.stop, stopping.set):
                 stack.callback(stop)
             handlers |= workers_handlers(store, reader, analyst, courier, transfers.traffic)

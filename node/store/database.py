@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from dbos import DBOSClient
 
 FILE_NAME = "gumline.sqlite"
-SCHEMA_VERSION = "0003"  # the latest migration
+SCHEMA_VERSION = "0004"  # the latest migration
 APPLICATION = "gumline"  # to DBOS
 
 _WRITE_LOCK = 0x67756D  # any number that nothing else locks

@@ -1,22 +1,24 @@
 """Admit a received instance: tell a resend from a conflict, find its visit and result, and forward it."""
 
 from collections.abc import Iterable
+from dataclasses import asdict
 from pathlib import Path
 
-from anyascii import anyascii
-from sqlalchemy import ColumnElement, Select, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from dicom_io.errors import InputError
-from dicom_io.header import Patient
 from dicom_io.kinds import MANUFACTURER, Kind
-from node.config.site_file import Destination
+from node.config.site_file import Config, Destination
 from node.results.inspection import Inspection
 from node.results.record import NoResult
-from node.store import audit
+from node.store import audit, patients
 from node.store.commitment.archives import commits
+from node.store.conflicts import find_conflict
+from node.store.duplicates import holders, is_same_image, measured_twin, redo, weigh_sender
 from node.store.outbox import add_delivery, cancel_unsent, retry_failed
 from node.store.queue import Job, enqueue
+from node.store.receipts import came_from
 from node.store.routing import takes
 from node.store.tables import (
     Delivery,
@@ -24,6 +26,7 @@ from node.store.tables import (
     Input,
     InputState,
     Output,
+    Receipt,
     Result,
     ResultKind,
     ResultState,
@@ -33,19 +36,36 @@ from node.store.tables import (
 from node.store.visits import advance, make_due, reopen, touch_result
 
 
-def is_resend(session: Session, received: Input, inspection: Inspection) -> bool:
-    """The node has this instance already, or made it."""
+def is_resend(session: Session, received: Input, inspection: Inspection, config: Config) -> bool:
+    """The node has this instance already, if under a respelled name, or made it."""
     if received.content_digest:  # it is being admitted for a second time
         return False
-    if session.scalar(select(Input.id).where(_is_same(received, inspection)).limit(1)):
-        return True
-    made_here = select(Output.id).where(Output.sop_uid == received.sop_uid).limit(1)
-    return inspection.manufacturer == MANUFACTURER and session.scalar(made_here) is not None
+    for earlier in session.scalars(
+        select(Input).where(Input.sop_uid == received.sop_uid, Input.id != received.id)
+    ):
+        if earlier.content_digest == inspection.fingerprint.content or _is_respelled(earlier, inspection):
+            weigh_sender(session, earlier, received.sender, config.profiles)
+            return True
+    made_here = (
+        select(each.id).where(each.sop_uid == received.sop_uid).limit(1) for each in (Output, Receipt)
+    )
+    return inspection.manufacturer == MANUFACTURER and any(map(session.scalar, made_here))
+
+
+def _is_respelled(earlier: Input, inspection: Inspection) -> bool:
+    if not (earlier.result and earlier.image_digest and earlier.image_digest == inspection.fingerprint.image):
+        return False
+    visit, known = earlier.result.visit, (patients.stated_identity(earlier), patients.identity_of(earlier))
+    is_in_place = (patients.patient_of(visit), visit.study_uid) == (inspection.patient, inspection.study_uid)
+    return is_in_place and not all(map(inspection.identity.conflicts, known))
 
 
 def replace_missing_file(session: Session, resend: Input, inspection: Inspection, data_dir: Path) -> bool:
     """Whether the first copy had lost its file, and now has the resend's. No file moves, so no kill hurts."""
-    copies = select(Input).where(_is_same(resend, inspection), Input.removed_at.is_(None))
+    copies = select(Input).filter_by(
+        sop_uid=resend.sop_uid, content_digest=inspection.fingerprint.content, removed_at=None
+    )
+    copies = copies.where(Input.state != InputState.REFILED)
     lost = next((each for each in session.scalars(copies) if not (data_dir / each.path).exists()), None)
     if lost is None:
         return False
@@ -59,30 +79,47 @@ def replace_missing_file(session: Session, resend: Input, inspection: Inspection
     return True
 
 
-def _is_same(received: Input, inspection: Inspection) -> ColumnElement[bool]:
-    return (Input.sop_uid == received.sop_uid) & (Input.content_digest == inspection.fingerprint.content)
-
-
-def admit(
-    session: Session, received: Input, inspection: Inspection, destinations: Iterable[Destination]
-) -> None:
-    if not inspection.fingerprint.damaged:
+def admit(session: Session, received: Input, inspection: Inspection, config: Config) -> None:
+    found, route, place = inspection.fingerprint, inspection.route, (inspection.patient, inspection.study_uid)
+    if not found.damaged:
         _replace_damaged(session, received.sop_uid)
-    conflict = _conflict(session, received, inspection)
-    received.content_digest, received.pixels_digest = (
-        inspection.fingerprint.content,
-        inspection.fingerprint.pixels,
+    received.content_digest, received.pixels_digest, received.image_digest = (
+        found.content,
+        found.pixels,
+        found.image,
     )
     received.manufacturer, received.model = inspection.manufacturer, inspection.model
     received.tags = None if inspection.tags is None else dict(inspection.tags)
-    received.damaged, received.reason = inspection.fingerprint.damaged, conflict
-    if conflict:
-        received.state = InputState.HELD
+    received.damaged, received.reason = found.damaged, None
+    if mended := patients.mended_identity(received) or patients.mended_already(
+        session, *place, inspection.identity
+    ):
+        received.mended_details = asdict(mended)
+    identity = mended or inspection.identity
+
+    own, other = holders(
+        session, found.pixels if isinstance(route, Kind) else None, inspection.patient, identity
+    )
+    if route is Kind.B_SCAN:  # another series is compared once this one is complete
+        own = [each for each in own if each.result and each.result.key == inspection.series_uid]
+    original = next((each for each in own if is_same_image(each, found.image)), None)
+    if conflict := find_conflict(session, received, inspection, identity, own, other):
+        received.state, received.patient_id = InputState.HELD, inspection.patient.id
+        received.reason, received.hold_key = conflict
+        return
+    if original:
+        received.state = InputState.DUPLICATE
+        weigh_sender(session, original, received.device_title, config.profiles)
+        if original.sop_uid != received.sop_uid:
+            _forward(session, received, config.destinations)
         return
 
     visit = _visit(session, inspection)
+    if isinstance(route, Kind):
+        patients.enrol(session, received, visit, identity)
+    else:
+        patients.label(visit, identity)
     reopen(session, visit)
-    route = inspection.route
     # An empty key is the visit's report's. The analysis says which UID the image lacks.
     key = (route is Kind.B_SCAN and inspection.series_uid) or received.sop_uid or f"input {received.id}"
     result = touch_result(session, visit, ResultKind.SCAN, key)
@@ -91,12 +128,16 @@ def admit(
     elif route is not Kind.B_SCAN:
         make_due(session, result)
     received.state, received.result_id = InputState.ACCEPTED, result.id
+    _forward(session, received, config.destinations)
+
+
+def _forward(session: Session, received: Input, destinations: Iterable[Destination]) -> None:
     forwarded = set(session.scalars(select(Delivery.destination).where(Delivery.input_id == received.id)))
     for destination in destinations:
         if destination.kind == "fhir" or destination.name in forwarded or not takes(destination, received):
             continue
         delivery = Delivery(destination=destination.name, input_id=received.id)
-        if destination.ae_title == received.sender and not received.is_from_pages:
+        if came_from(destination, received):
             if not commits(destination):
                 continue
             delivery.state = DeliveryState.SENT  # not sent back, but asked about as if it had been
@@ -116,28 +157,14 @@ def analyse_again(session: Session, input_id: int) -> int:
         Result.review.is_distinct_from(Review.SIGNED),
         ~Result.inputs.any(Input.removed_at.is_not(None)),
     )
-    results = session.scalars(select(Result).where(*unmeasured)).all()
+    results = [
+        each
+        for each in session.scalars(select(Result).where(*unmeasured)).all()
+        if not measured_twin(session, each)
+    ]
     for result in results:
         redo(session, result)
     return len(results)
-
-
-def redo(session: Session, result: Result) -> None:
-    if result.revisions or not result.inputs:
-        touch_result(session, result.visit, result.kind, result.key)
-        if result.kind is ResultKind.SCAN:
-            make_due(session, result)
-        advance(session, result.visit)
-        return
-    for each in result.inputs:  # a profile may route it another way now
-        each.state = InputState.RECEIVED
-        enqueue(session, Job.ADMIT, each.id)
-    session.delete(result)
-
-
-def searchable(words: str) -> str:
-    """A search finds Müller by "muller"."""
-    return anyascii(words).lower()
 
 
 def _replace_damaged(session: Session, sop_uid: str) -> None:
@@ -152,65 +179,13 @@ def _replace_damaged(session: Session, sop_uid: str) -> None:
             advance(session, result.visit)
 
 
-def same_pixels(digest: str) -> Select[Input]:
-    """The inputs that have them, and whose result stands or is to come."""
-    stands = (Input.state == InputState.ACCEPTED, Result.review.is_distinct_from(Review.REJECTED))
-    return select(Input).join(Result).join(Visit).where(Input.pixels_digest == digest, *stands).limit(1)
-
-
-def under_another_patient(session: Session, digest: str | None, patient: Patient) -> Input | None:
-    if not digest or not patient.id:
-        return None
-    is_other = (Visit.patient_id != patient.id) | (Visit.issuer != patient.issuer)
-    return session.scalar(same_pixels(digest).where(Visit.patient_id != "", is_other))
-
-
-def _conflict(session: Session, received: Input, inspection: Inspection) -> str | None:
-    has_result = Input.state.in_((InputState.ACCEPTED, InputState.REFILED)) & Input.result_id.is_not(None)
-    if earlier := session.scalar(
-        select(Input.id).where(Input.sop_uid == received.sop_uid, has_result).limit(1)
-    ):
-        return f"It reuses the UID of input {earlier} for other content: send it with a new UID."
-    series_uid = inspection.series_uid if inspection.route is Kind.B_SCAN else None
-    if series_uid and (reason := _closed_series(session, series_uid)):
-        return reason
-    digest = inspection.fingerprint.pixels if isinstance(inspection.route, Kind) else None
-    if other := under_another_patient(session, digest, inspection.patient):
-        return f"Input {other.id} has the same pixels under another patient: find out whose they are."
-    return None
-
-
-def _closed_series(session: Session, series_uid: str) -> str | None:
-    """A late B-scan has its series analysed afresh, which would undo what people decided."""
-    for result in session.scalars(select(Result).where(Result.key == series_uid)):
-        first = session.scalar(select(Input).where(Input.result_id == result.id).limit(1))
-        if first is None:  # its only frame was damaged, and this one replaces it
-            continue
-        if first.state is InputState.REFILED:
-            return f"It is of the series of input {first.id}, which has another patient now: file it there."
-        if first.removed_at:
-            return "The rest of its series has been deleted here: send the whole volume with new UIDs."
-        if result.revisions and result.revisions[-1].author:
-            return (
-                f"It is a late B-scan of the series of input {first.id}, which has been reviewed: "
-                "have that analysed again, then file this under its patient."
-            )
-    return None
-
-
 def _visit(session: Session, inspection: Inspection) -> Visit:
-    identity = {
+    key = {
         "study_uid": inspection.study_uid,
         "issuer": inspection.patient.issuer,
         "patient_id": inspection.patient.id,
     }
-    visit = session.scalar(select(Visit).filter_by(**identity)) or Visit(**identity)
-    visit.patient_name = visit.patient_name or inspection.patient_name
-    visit.birth_date = visit.birth_date or inspection.birth_date
+    session.add(visit := session.scalar(select(Visit).filter_by(**key)) or Visit(**key))
     visit.taken_on = visit.taken_on or inspection.taken_on
-    visit.search_text = searchable(
-        f"{visit.patient_id} {visit.patient_name} {visit.birth_date} {visit.taken_on}"
-    )
-    session.add(visit)
     session.flush()
     return visit

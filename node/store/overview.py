@@ -1,6 +1,6 @@
 """What an operator wants to know: how much is in hand, and what needs a person."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from sqlalchemy import ColumnElement, false, func, select
 from sqlalchemy.orm import Session
@@ -12,6 +12,7 @@ from node.store.processes import live_processes
 from node.store.restored import IS_IN_DOUBT
 from node.store.tables import (
     Base,
+    DeclinedClass,
     Delivery,
     DeliveryState,
     Input,
@@ -28,6 +29,9 @@ from node.store.tables import (
 STRAYS = "strays"  # in the data folder: originals that no record names
 
 _LISTED = 20
+_IS_STUCK = (Input.state.in_((InputState.RECEIVED, InputState.HELD)), Input.reason.is_not(None))
+_FIRSTS = select(func.min(Input.id)).where(*_IS_STUCK).group_by(func.coalesce(Input.hold_key, Input.path))
+STUCK_INPUTS = select(Input).where(Input.id.in_(_FIRSTS)).order_by(Input.id)  # one for each decision
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,11 @@ class Outbox:
     problems: dict[str, int]  # each reason, and how many deliveries it stops
     pending_since: float | None = None  # when the oldest pending one was made
     uncommitted: int = 0  # originals that were sent, and whose Storage Commitment is still to come
+    stuck_ids: dict[str, list[int]] = field(
+        default_factory=dict
+    )  # the first deliveries that each reason stops
+    declined: list[str] = field(default_factory=list)  # classes, which are left out for it
+    left_out_originals: int = 0
 
 
 @dataclass(frozen=True)
@@ -49,6 +58,7 @@ class ListedInput:
     file: str
     status: str
     reason: str
+    images: int = 1  # that one decision on it settles
 
 
 @dataclass(frozen=True)
@@ -58,6 +68,7 @@ class Overview:
     results: dict[str, int]  # by status
     outboxes: dict[str, Outbox]
     held_inputs: list[ListedInput]
+    warned: list[ListedInput]  # an input of each result that has a warning
     latest_unmeasured: list[ListedInput]
     unsigned: int
     oldest_unsigned: ListedInput | None
@@ -74,7 +85,7 @@ class Overview:
 
 def read_overview(session: Session, config: Config) -> Overview:
     by_status = select(Result.status, func.count()).where(Result.status.is_not(None)).group_by(Result.status)
-    held = select(Input).where(Input.reason.is_not(None)).order_by(Input.id)
+    warned = select(Result).where(Result.warning.is_not(None)).order_by(Result.id).limit(_LISTED)
     unmeasured = select(Result).where(Result.reason.is_not(None)).order_by(Result.id.desc()).limit(_LISTED)
     is_unsigned = Result.review == Review.UNSIGNED
     oldest = session.scalar(select(Result).where(is_unsigned).order_by(Result.id).limit(1))
@@ -85,7 +96,14 @@ def read_overview(session: Session, config: Config) -> Overview:
         results={str(status): count for status, count in session.execute(by_status)},
         outboxes={destination.name: _outbox(session, destination) for destination in config.destinations}
         | _orphaned_outboxes(session, config),
-        held_inputs=[_listed(each, each.state, each.reason) for each in session.scalars(held)],
+        held_inputs=[
+            replace(_listed(each, each.state, each.reason), images=count_held_with(session, each))
+            for each in session.scalars(STUCK_INPUTS)
+        ],
+        warned=[
+            _listed(_first_input(session, each), each.review, each.warning)
+            for each in session.scalars(warned)
+        ],
         latest_unmeasured=[
             _listed(_first_input(session, each), each.status or each.state, each.reason)
             for each in session.scalars(unmeasured)
@@ -100,6 +118,10 @@ def read_overview(session: Session, config: Config) -> Overview:
         processes=live_processes(session, config),
         strays=sum(1 for _ in (config.data_dir / STRAYS).glob("*")),
     )
+
+
+def count_held_with(session: Session, held: Input) -> int:
+    return _count(session, Input, Input.hold_key == held.hold_key) if held.hold_key else 1
 
 
 def _restored_visits(session: Session) -> list[ListedInput]:
@@ -128,12 +150,23 @@ def _outbox(session: Session, destination: Destination) -> Outbox:
     oldest = (
         select(func.min(made_at)).select_from(Delivery).outerjoin(Revision).outerjoin(Input, Delivery.input)
     )
+    problems = {str(reason): count for reason, count in session.execute(reasons.limit(_LISTED))}
+    ids = select(Delivery.id).where(here, IS_UNSENT).order_by(Delivery.id).limit(_LISTED)
+    declined = select(DeclinedClass.name).filter_by(destination=destination.name).order_by(DeclinedClass.name)
+    is_left_out = (
+        here,
+        Delivery.state == DeliveryState.LEFT_OUT,
+        Delivery.input.has(Input.state == InputState.ACCEPTED),
+    )
     return Outbox(
         sent=_count(session, Delivery, here, Delivery.state == DeliveryState.SENT),
         pending=_count(session, Delivery, *pending, is_released(destination)),
         awaiting_sign_off=_count(session, Delivery, *pending, ~is_released(destination)),
         held=_count(session, Delivery, here, Delivery.state == DeliveryState.HELD),
-        problems={str(reason): count for reason, count in session.execute(reasons.limit(_LISTED))},
+        problems=problems,
+        stuck_ids={each: list(session.scalars(ids.where(Delivery.reason == each))) for each in problems},
+        declined=list(session.scalars(declined)),
+        left_out_originals=_count(session, Delivery, *is_left_out),
         uncommitted=_count(session, Delivery, here, is_uncommitted),
         pending_since=session.scalar(oldest.where(*pending, is_released(destination))),
     )

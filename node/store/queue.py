@@ -16,6 +16,7 @@ if TYPE_CHECKING:  # DBOS takes a second to load, and most commands ask for no j
 class Job(StrEnum):
     ADMIT = "admit"  # an input
     ANALYSE = "analyse"  # a result
+    REISSUE = "reissue"  # a result, with its patient's mended details
     WAIT_FOR_QUIET = "wait-for-quiet"  # of a visit
     CLOSE_VISIT = "close-visit"
     DELIVER = "deliver"  # to a destination
@@ -42,7 +43,7 @@ PEER_QUEUES = (Queue.DESTINATIONS, Queue.SOURCES)  # a job's first key names its
 INPUT_QUEUES = (Queue.ADMISSIONS, Queue.ANALYSES)
 QUEUE_OF = {
     Job.ADMIT: Queue.ADMISSIONS,
-    Job.ANALYSE: Queue.ANALYSES,
+    **dict.fromkeys((Job.ANALYSE, Job.REISSUE), Queue.ANALYSES),
     **dict.fromkeys((Job.WAIT_FOR_QUIET, Job.CLOSE_VISIT, Job.TICK), Queue.TIMERS),
     **dict.fromkeys((Job.DELIVER, Job.END_PAUSE, Job.ASK_ARCHIVE), Queue.DESTINATIONS),
     Job.ANSWER_SOURCE: Queue.SOURCES,

@@ -19,10 +19,20 @@ from dicom_io.errors import InputError
 from node.store import audit
 from node.store.marks import BACKED_UP_AT, JOBS_QUEUED, RESTORED_AT, SWEPT_UNTIL, read_mark, set_mark
 from node.store.outbox import IS_UNSENT, send_now
+from node.store.receipts import doubt_unsent
 from node.store.routing import reported_results
-from node.store.tables import Delivery, DeliveryState, Input, Output, Result, ResultKind, Revision
+from node.store.tables import (
+    CARRIER,
+    REISSUERS,
+    Delivery,
+    DeliveryState,
+    Input,
+    Output,
+    Result,
+    ResultKind,
+    Revision,
+)
 
-CARRIER = "(restore)"  # the author of a revision that only renumbers the one before
 # Without a reason, so that a plain `gumline retry` passes it by.
 IS_IN_DOUBT = and_(Delivery.state == DeliveryState.HELD, Delivery.reason.is_(None))
 
@@ -44,6 +54,10 @@ def take_into_service(session: Session) -> None:
     now = max(time.time(), backed_up_at)
     for mark in (RESTORED_AT, SWEPT_UNTIL):  # files newer than the backup have no rows, and must stay
         set_mark(session, mark, now)
+    for name, revision in session.execute(
+        select(Delivery.destination, Revision).join(Revision).where(IS_UNSENT)
+    ).all():
+        doubt_unsent(session, name, revision)
     held = _hold(session, Delivery.revision_id.is_not(None))
     latest = select(func.max(Revision.id)).group_by(Revision.result_id).order_by(Revision.result_id)
     ids = session.scalars(latest).all()
@@ -61,28 +75,42 @@ def guard_automatic_revision(session: Session, result: Result) -> None:
     revision = session.scalars(
         select(Revision).where(Revision.result_id == result.id).order_by(Revision.number.desc()).limit(1)
     ).one()
+    if doubted := is_doubted(session, result):
+        for name in session.scalars(select(Delivery.destination).filter_by(revision_id=revision.id)).all():
+            doubt_unsent(session, name, revision)  # the same objects may have gone after the backup
+        _hold(session, Delivery.revision_id == revision.id)
+    is_old = is_older_than_restore(session, result)
+    if (doubted or is_old) and revision.number < _first_free_number(restored_at):
+        _carry_over(session, revision, restored_at)
+
+
+def is_doubted(session: Session, result: Result) -> bool:
+    """Whether it rests on a restored result that no clinician has revised since."""
+    if (restored_at := read_mark(session, RESTORED_AT)) is None:
+        return False
     quoted = Result.visit_id == result.visit_id if result.kind is ResultKind.VISIT else Result.id == result.id
     is_restored = exists().where(Input.result_id == Result.id, Input.received_at < restored_at)
     is_confirmed = exists().where(
-        Revision.result_id == Result.id, Revision.created_at > restored_at, Revision.author != CARRIER
+        Revision.result_id == Result.id, Revision.created_at > restored_at, Revision.author.not_in(REISSUERS)
     )
-    doubted = session.scalar(select(Result.id).where(quoted, is_restored, ~is_confirmed).limit(1))
-    # An image that is older than the restore may have been here before, and been sent again.
-    is_old = result.visit.taken_on <= _day_of(restored_at)
-    if is_old and not doubted and result.kind is ResultKind.VISIT:
+    older = []
+    if result.kind is ResultKind.VISIT and is_older_than_restore(session, result):
         scans = reported_results(session, result.visit_id)
         older = [each.id for each in scans if not _was_taken_after(each, restored_at)]
-        doubted = session.scalar(select(Result.id).where(Result.id.in_(older), ~is_confirmed).limit(1))
-    if doubted:
-        _hold(session, Delivery.revision_id == revision.id)
-    if (doubted or is_old) and revision.number < _first_free_number(restored_at):
-        _carry_over(session, revision, restored_at)
+    doubted = select(Result.id).where(quoted, is_restored | Result.id.in_(older), ~is_confirmed)
+    return bool(session.scalar(doubted.limit(1)))
+
+
+def is_older_than_restore(session: Session, result: Result) -> bool:
+    """Its images may have been here before, and its objects may have been sent."""
+    restored_at = read_mark(session, RESTORED_AT)
+    return restored_at is not None and result.visit.taken_on <= _day_of(restored_at)
 
 
 def first_number(session: Session, result: Result) -> int:
     """For a reviewer's revision of a skipped photo. If that is older than a restore, it may have had some."""
     restored_at = read_mark(session, RESTORED_AT)
-    if restored_at is None or result.visit.taken_on > _day_of(restored_at):
+    if restored_at is None or not is_older_than_restore(session, result):
         return 1
     return max(_first_free_number(restored_at), 1)
 

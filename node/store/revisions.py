@@ -18,12 +18,12 @@ from node.results.file_names import REJECTION_NOTE
 from node.results.record import Record, RecordT, ScanRecord, Stored, VisitRecord
 from node.store.errors import StaleError
 from node.store.outbox import add_delivery, cancel_unsent
+from node.store.patients import mended_identity
+from node.store.queue import Job, enqueue
 from node.store.routing import reported_results, route_revision
 from node.store.store import Store
-from node.store.tables import Delivery, Output, Result, ResultKind, Review, Revision
+from node.store.tables import MENDER, WITHDRAWN, Delivery, Output, Result, ResultKind, Review, Revision
 from node.store.visits import reopen, touch_result
-
-WITHDRAWN = "withdrawn"  # a status, beside those of results.json
 
 _SCAN, _VISIT = TypeAdapter(ScanRecord), TypeAdapter(VisitRecord)
 
@@ -103,8 +103,17 @@ def add_revision(
     if isinstance(record, ScanRecord):
         _describe(result, record)
         touch_result(session, result.visit, ResultKind.VISIT, key="")
+        if author is None or record.revision.withdrawal:
+            result.warning = None
+        if author != MENDER and needs_reissue(result, record):  # the details were mended while it was made
+            enqueue(session, Job.REISSUE, result.id)
     if author:  # so that a run of reviews makes one visit report
         reopen(session, result.visit)
+
+
+def needs_reissue(result: Result, record: ScanRecord) -> bool:
+    mended = mended_identity(result.inputs[0]) if result.inputs else None
+    return mended is not None and not record.revision.withdrawal and not mended.is_in(record.header)
 
 
 def latest_scan(result: Result, data_dir: Path) -> Stored[ScanRecord] | None:
@@ -121,13 +130,14 @@ def scans_of_visit(session: Session, visit_id: int, data_dir: Path) -> list[Stor
     return [scan for result in results if (scan := latest_scan(result, data_dir))]
 
 
-def headers_of(session: Session, revision: Revision) -> list[Header]:
-    """Of each scan whose values the revision holds."""
+def headers_of(session: Session, revision: Revision) -> tuple[list[Header], list[Header]]:
+    """Of each scan whose values the revision holds, and of each that is withdrawn."""
     if revision.result.kind is ResultKind.SCAN:
         records = [_SCAN.validate_python(revision.record)]
     else:
         records = [scan.record for scan in scans_of_visit(session, revision.result.visit_id, Path())]
-    return [each.header for each in records if not each.revision.withdrawal]
+    standing = [each.header for each in records if not each.revision.withdrawal]
+    return standing, [each.header for each in records if each.revision.withdrawal]
 
 
 def _describe(result: Result, record: ScanRecord) -> None:

@@ -14,6 +14,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from node.config.site_file import Destination
+from node.store.receipts import image_states
 from node.store.tables import Delivery, Input, Result, ResultKind, Revision
 
 
@@ -54,12 +55,16 @@ def reported_results(session: Session, visit_id: int) -> list[Result]:
     return [each for each in session.scalars(scans) if given.isdisjoint(each.kept_from or ())]
 
 
+def may_take(session: Session, destination: Destination, scan: Result) -> bool:
+    """A PACS gets no result without its images, which it lacks if it was added after they came."""
+    return all(takes(destination, each) for each in scan.inputs) and (
+        destination.kind == "fhir" or None not in image_states(session, destination, scan)
+    )
+
+
 def _may_have(session: Session, destination: Destination, scan: Result) -> bool:
-    if not destination.only and not destination.never:
-        return True
-    if destination.name in _have_had(session, scan):
-        return True
-    return bool(scan.inputs) and all(takes(destination, each) for each in scan.inputs)
+    is_allowed = bool(scan.inputs) and may_take(session, destination, scan)
+    return is_allowed or destination.name in _have_had(session, scan)
 
 
 def _have_had(session: Session, scan: Result) -> set[str]:

@@ -1,5 +1,6 @@
-"""input → result → revision → delivery; visits; users; the audit trail. Times are Unix seconds."""
+"""patient → visit → input → result → revision → delivery; users; the audit trail. Times are Unix seconds."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import Any
 
@@ -18,6 +19,12 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
+from node.config.profiles import Profile, choose_profile
+
+WITHDRAWN = "withdrawn"  # a status, beside those of results.json
+# The authors of revisions that repeat the one before: under a new number, and with mended details.
+CARRIER, MENDER = REISSUERS = ("(restore)", "(mended details)")
+
 
 class InputState(StrEnum):
     RECEIVED = "received"  # stored and acknowledged, but not yet looked at
@@ -26,6 +33,7 @@ class InputState(StrEnum):
     REPLACED = "replaced"  # it was damaged, and has been sent again
     REFILED = "refiled"  # a copy under another patient or UID has taken its place
     DISCARDED = "discarded"  # it was held, and a person set it aside
+    DUPLICATE = "duplicate"  # its pixels have a result already, so it is only passed on
 
 
 class ResultKind(StrEnum):
@@ -57,6 +65,14 @@ class DeliveryState(StrEnum):
     SENT = "sent"
     HELD = "held"  # until `gumline retry`
     CANCELLED = "cancelled"  # by a newer revision
+    LEFT_OUT = "left out"  # the destination takes nothing of its kind, or has nothing for it to withdraw
+    DISMISSED = "dismissed"  # by an administrator
+
+
+class ReceiptState(StrEnum):
+    OFFERED = "offered"  # no answer came, so it may be there
+    STORED = "stored"
+    REJECTED = "rejected"  # by a rejection note that was stored
 
 
 class StorableText(TypeDecorator[str]):
@@ -97,8 +113,22 @@ class Base(DeclarativeBase):
     id: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
 
 
+class PatientRecord(Base):
+    """Who an id belongs to. `patients.py` keeps it, from their images and from what people have mended."""
+
+    __tablename__ = "patients"
+    __table_args__ = (UniqueConstraint("patient_id", "issuer", "study_uid"),)
+
+    issuer: Mapped[str]
+    patient_id: Mapped[str]
+    study_uid: Mapped[str]  # empty, unless there is no id: then the study stands alone
+    details: Mapped[dict[str, Any]]  # an `Identity`
+    is_mended: Mapped[bool] = mapped_column(default=False)
+    merged_into_id: Mapped[int | None] = mapped_column(ForeignKey("patients.id"), index=True)
+
+
 class Visit(Base):
-    """A patient's study."""
+    """A patient's study. It repeats their name and birth date, so that a list reads one table."""
 
     __tablename__ = "visits"
     __table_args__ = (UniqueConstraint("patient_id", "issuer", "study_uid"),)
@@ -136,6 +166,11 @@ class Input(Base):
     damaged: Mapped[bool] = mapped_column(default=False)
     content_digest: Mapped[str | None]
     pixels_digest: Mapped[str | None] = mapped_column(index=True)
+    image_digest: Mapped[str | None]  # of the pixels, with their geometry and their tooth
+    patient_id: Mapped[str | None]  # that it names, while it is held
+    hold_key: Mapped[str | None] = mapped_column(index=True)  # shared by those that one decision settles
+    mended_details: Mapped[dict[str, Any] | None]  # an `Identity`, which outranks its header's
+    later_sender: Mapped[str | None]  # of a copy, whose profile outranks its own sender's
     manufacturer: Mapped[str] = mapped_column(default="")
     model: Mapped[str] = mapped_column(default="")
     is_from_pages: Mapped[bool] = mapped_column(default=False)  # uploaded or refiled: no archive has it yet
@@ -144,6 +179,19 @@ class Input(Base):
     result_id: Mapped[int | None] = mapped_column(ForeignKey("results.id"), index=True)
 
     result: Mapped["Result | None"] = relationship(back_populates="inputs")
+
+    @property
+    def device_title(self) -> str:
+        """The sender that its profile goes by."""
+        return self.later_sender or self.sender
+
+    def tag(self, keyword: str) -> str:
+        return str(((self.tags or {}).get(keyword) or [""])[0])
+
+    def profile_among(self, profiles: Iterable[Profile]) -> Profile:
+        return choose_profile(
+            profiles, sender=self.device_title, manufacturer=self.manufacturer, model=self.model
+        )
 
 
 class Result(Base):
@@ -169,10 +217,16 @@ class Result(Base):
     title: Mapped[str] = mapped_column(default="")
     headline: Mapped[str] = mapped_column(default="")
     kept_from: Mapped[list[str] | None]  # the destinations that the rules keep it from
+    warning: Mapped[str | None] = mapped_column(index=True)  # for a clinician, until it is analysed again
 
     visit: Mapped[Visit] = relationship()
     inputs: Mapped[list[Input]] = relationship(back_populates="result", order_by=Input.id)
     revisions: Mapped[list["Revision"]] = relationship(back_populates="result", order_by="Revision.number")
+
+    @property
+    def last_reviewer(self) -> str | None:
+        """None if nobody has reviewed it since it was analysed."""
+        return next((each.author for each in self.revisions[::-1] if each.author not in REISSUERS), None)
 
 
 class Revision(Base):
@@ -220,6 +274,7 @@ class Delivery(Base):
     revision_id: Mapped[int | None] = mapped_column(ForeignKey("revisions.id"))
     is_unsigned: Mapped[bool] = mapped_column(default=False)  # a revision that nobody signed or rejected
     state: Mapped[DeliveryState] = mapped_column(default=DeliveryState.PENDING)
+    is_resend: Mapped[bool] = mapped_column(default=False)  # so what an EHR was known to hold is read again
     attempts: Mapped[int] = mapped_column(default=0)
     turn: Mapped[int] = mapped_column(default=0)  # 0 until it fails, and then behind all others
     reason: Mapped[str | None]  # why the last attempt failed
@@ -231,6 +286,43 @@ class Delivery(Base):
 
     input: Mapped[Input | None] = relationship()
     revision: Mapped[Revision | None] = relationship()
+
+
+class Receipt(Base):
+    """What a PACS has of the objects that the node made. One without a receipt is not there."""
+
+    __tablename__ = "receipts"
+    __table_args__ = (UniqueConstraint("result_id", "destination", "sop_uid"),)
+
+    destination: Mapped[str]
+    result_id: Mapped[int] = mapped_column(ForeignKey("results.id"))
+    sop_uid: Mapped[str] = mapped_column(index=True)
+    state: Mapped[ReceiptState]
+
+
+class DeclinedClass(Base):
+    """A class of object that a PACS did not take when it was last offered one."""
+
+    __tablename__ = "declined_classes"
+    __table_args__ = (UniqueConstraint("destination", "name"),)
+
+    destination: Mapped[str]
+    name: Mapped[str]
+
+
+class EhrResource(Base):
+    """A resource that the node wrote to an EHR, or tried to."""
+
+    __tablename__ = "ehr_resources"
+    __table_args__ = (UniqueConstraint("key", "server"),)
+
+    server: Mapped[str]  # its URL: an id means nothing on another
+    key: Mapped[str]  # its type and its first identifier
+    subject: Mapped[str | None]
+    offered_at: Mapped[float | None]  # when a create was sent, until it is known what became of that
+    server_id: Mapped[str | None]
+    version: Mapped[str | None]
+    revision: Mapped[int | None]  # that the EHR is known to hold; None if it has to be read again
 
 
 class CommitmentRequest(Base):

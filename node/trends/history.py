@@ -3,19 +3,23 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from dicom_io.header import Patient
+from dicom_io.identity import Identity
 from dicom_io.writing.summary import format_value
-from node.config.profiles import Profile, choose_profile
+from node.config.profiles import Profile
 from node.results.file_names import PREVIEW
 from node.results.record import ScanRecord, Stored
 from node.review.details import find_visit
 from node.review.worklist import Person, person_of
-from node.store.revisions import WITHDRAWN, latest_scan
-from node.store.tables import Result, ResultKind, ResultState, Review, Visit
+from node.store.patients import ids_of, patient_of, visits_of
+from node.store.revisions import latest_scan
+from node.store.tables import WITHDRAWN, Result, ResultKind, ResultState, Review, Visit
 from node.trends.changes import Point, Significance, compared, in_order
 from node.trends.methods import method_of
 from pipelines.findings import Measure
@@ -52,6 +56,7 @@ class History:
     sites: list[ToothSite]
     unplaced: list[Point]  # the headlines of results that name no tooth
     analysing: int  # results, which are left out meanwhile
+    other_ids: list[Patient]  # that have been merged with this one
 
 
 def read_history(session: Session, visit_id: int, profiles: Sequence[Profile], data_dir: Path) -> History:
@@ -82,16 +87,16 @@ def read_history(session: Session, visit_id: int, profiles: Sequence[Profile], d
         sorted(sites, key=lambda each: (each.tooth, each.surface or "")),
         in_order(unplaced),
         sum(each.state is not ResultState.DONE for each in results),
+        [each for each in ids_of(session, patient_of(visit)) if each != patient_of(visit)],
     )
 
 
 def _results_of_patient(session: Session, visit: Visit) -> Sequence[Result]:
-    same = (Visit.patient_id == visit.patient_id) & (Visit.issuer == visit.issuer)
     return session.scalars(
         select(Result)
         .join(Visit)
         .where(
-            same if visit.patient_id else Visit.id == visit.id,
+            visits_of(session, patient_of(visit), visit.study_uid),
             Result.kind == ResultKind.SCAN,
             Result.status.is_distinct_from(WITHDRAWN),
             Result.review.is_distinct_from(Review.REJECTED),
@@ -101,9 +106,7 @@ def _results_of_patient(session: Session, visit: Visit) -> Sequence[Result]:
 
 def _point(result: Result, scan: Stored[ScanRecord], value: SiteValue, profiles: Sequence[Profile]) -> Point:
     record, source = scan.record, result.inputs[0]
-    today = choose_profile(
-        profiles, sender=source.sender, manufacturer=source.manufacturer, model=source.model
-    )
+    today = source.profile_among(profiles)
     return Point(
         result.id,
         result.visit_id,
@@ -145,12 +148,18 @@ def _has_changed(point: Point) -> bool:
 
 
 def _warnings(visits: Sequence[Visit]) -> Iterator[str]:
-    for what, stated in (
-        ("names", [each.patient_name for each in visits]),
-        ("birth dates", [each.birth_date for each in visits]),
+    """Older versions let a second person's visit in under one id."""
+    identities = list(
+        dict.fromkeys(Identity(each.patient_name.replace(" · ", "="), each.birth_date) for each in visits)
+    )
+    conflicts = {fact for one, other in combinations(identities, 2) for fact in one.conflicts(other)}
+    for fact, stated in (
+        ("name", [each.patient_name for each in visits]),
+        ("birth date", [each.birth_date for each in visits]),
     ):
-        if len(distinct := {each.casefold(): each for each in stated if each}) > 1:
+        if fact in conflicts:
+            listed = "; ".join(dict.fromkeys(filter(None, stated)))
             yield (
-                f"The visits under this id give different {what}: {'; '.join(distinct.values())}. "
+                f"The visits under this id give different {fact}s: {listed}. "
                 "Check that they are of one patient before you compare them."
             )

@@ -33,7 +33,7 @@ def method_of(record: ScanRecord, source: Input) -> Method:
 def device_of(source: Input, record: ScanRecord | None) -> str:
     serial = record.header.attributes.get(_SERIAL_NUMBER, {}).get("Value", ()) if record else ()
     make = " ".join(filter(None, (source.manufacturer, source.model, *(f"no. {each}" for each in serial))))
-    return f"{make} ({source.sender})" if make else source.sender
+    return f"{make} ({source.device_title})" if make else source.device_title
 
 
 def _settings(record: ScanRecord) -> list[str]:

@@ -20,11 +20,11 @@ class Naming:
     def visit(self, dated: DatedVisit) -> Cells:
         visit = dated.visit
         if self.pseudonyms:
-            subject = self.pseudonyms.subject(visit)
+            subject = self.pseudonyms.subject(dated)
             return {"subject": subject, "visit": self.pseudonyms.visit(visit), "visit_date": dated.day}
         return {
-            "subject": visit.patient_id,
-            "issuer": visit.issuer,
+            "subject": dated.patient.id,
+            "issuer": dated.patient.issuer,
             "name": visit.patient_name,
             "birth_date": visit.birth_date,
             "study_uid": visit.study_uid,

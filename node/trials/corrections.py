@@ -10,7 +10,7 @@ from node.fitting.labelled_files import write_labelled
 from node.results.record import ScanRecord
 from node.review import editors
 from node.review.cases import find_result, read_case
-from node.store.intake import searchable
+from node.store.patients import searchable
 from node.trends.methods import device_of
 from node.trials.exporting import Export
 from node.trials.pseudonyms import Pseudonyms
@@ -42,13 +42,18 @@ def export_corrections(export: Export, folder: Path) -> Iterator[Written | Skipp
         for entry in dated.entries:
             if (record := entry.record) and any(vars(record.corrections).values()):
                 try:
-                    yield _write(export, entry, record, folder, pseudonyms)
+                    yield _write(export, entry, record, folder, pseudonyms, pseudonyms.subject(dated))
                 except (InputError, ValueError, FileNotFoundError) as error:
                     yield Skipped(entry.result.id, str(error))
 
 
 def _write(
-    export: Export, entry: ExportedResult, record: ScanRecord, root: Path, pseudonyms: Pseudonyms
+    export: Export,
+    entry: ExportedResult,
+    record: ScanRecord,
+    root: Path,
+    pseudonyms: Pseudonyms,
+    subject: str,
 ) -> Written:
     if not entry.standing:
         raise InputError("It is withdrawn, or is being analysed again.")
@@ -66,5 +71,5 @@ def _write(
     device, name = device_of(entry.source, record), pseudonyms.result(entry.result)
     profile = re.sub(r"[^a-z0-9]+", "-", searchable(record.profile.name))[:40].strip("-")
     folder = root / record.pipeline / f"{profile}-{pseudonyms.device(device)}-{labelled.variant}".rstrip("-")
-    write_labelled(labelled, folder, name, pseudonyms.subject(entry.result.visit))
+    write_labelled(labelled, folder, name, subject)
     return Written(record.pipeline, device, record.profile.name, folder)

@@ -9,6 +9,7 @@ from sqlalchemy import select
 
 from node.store.database import Database
 from node.store.tables import Result, Secret, Visit
+from node.trials.reading import DatedVisit
 
 _SECRET = "pseudonyms"
 _LETTERS = 12  # 60 bits
@@ -22,11 +23,10 @@ class Pseudonyms:
                 session.add(secret := Secret(name=_SECRET, value=secrets.token_hex(32)))
         self._key = secret.value.encode()
 
-    def subject(self, visit: Visit) -> str:
+    def subject(self, dated: DatedVisit) -> str:
         """A visit with no patient id stands alone."""
-        return self._of(
-            "subject", visit.issuer, visit.patient_id, "" if visit.patient_id else visit.study_uid
-        )
+        patient = dated.patient
+        return self._of("subject", patient.issuer, patient.id, "" if patient.id else dated.visit.study_uid)
 
     def visit(self, visit: Visit) -> str:
         return self._of("visit", visit.issuer, visit.patient_id, visit.study_uid)

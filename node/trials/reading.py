@@ -10,10 +10,12 @@ from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session, selectinload
 
 from dicom_io.errors import InputError
+from dicom_io.header import Patient
 from node.results.record import ScanRecord
 from node.store.database import Database
-from node.store.revisions import WITHDRAWN, latest_scan
-from node.store.tables import Input, Result, ResultKind, ResultState, Revision, Visit
+from node.store.patients import ids_of, patient_of
+from node.store.revisions import latest_scan
+from node.store.tables import WITHDRAWN, Input, Result, ResultKind, ResultState, Revision, Visit
 
 _VISITS_A_READ = 25
 
@@ -56,6 +58,7 @@ class DatedVisit:
     visit: Visit
     day: str  # its study's, or else its first image's; empty if none has one
     entries: list[ExportedResult]
+    patient: Patient  # the id that its own was merged into, if it was
 
 
 def read_visits(database: Database, days: Days) -> Iterator[DatedVisit]:
@@ -65,12 +68,13 @@ def read_visits(database: Database, days: Days) -> Iterator[DatedVisit]:
         with database.reading() as session:
             visits = session.scalars(_candidates(days).where(Visit.id > after_id)).all()
             entries = _entries(session, visits)
+            kept_ids = {each: ids_of(session, each)[0] for each in set(map(patient_of, visits))}
         if not visits:
             return
         for visit in visits:
             day = visit.taken_on or _first_day(entries[visit.id])
             if entries[visit.id] and days.holds(day):
-                yield DatedVisit(visit, day, entries[visit.id])
+                yield DatedVisit(visit, day, entries[visit.id], kept_ids[patient_of(visit)])
         after_id = visits[-1].id
 
 

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from node.results.record import ScanRecord
-from node.store.revisions import WITHDRAWN
-from node.store.tables import InputState, ResultState, Revision
+from node.store.tables import WITHDRAWN, InputState, ResultState, Revision
 from node.trials.cells import METHOD_COLUMNS, VISIT_COLUMNS, Cells, Naming
 from node.trials.reading import DatedVisit, ExportedResult
 from pipelines.findings import Measurement, Status
@@ -49,10 +48,10 @@ def _review(entry: ExportedResult, record: ScanRecord, naming: Naming) -> Cells:
         "corrected_by": " ".join(filter(None, map(naming.grader, _correctors(revisions)))),
     }
     if record.revision.withdrawal:
-        cells["rejected_by"] = naming.grader(revisions[-1].author)
+        cells["rejected_by"] = naming.grader(entry.result.last_reviewer)
     elif signatures := record.revision.signatures:
         cells |= {
-            "signed_by": naming.grader(revisions[-1].author),
+            "signed_by": naming.grader(entry.result.last_reviewer),
             "signed_at": signatures[-1].at.isoformat(),
         }
     return cells

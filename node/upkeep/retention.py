@@ -37,6 +37,14 @@ def apply_retention(store: Store) -> Iterator[None]:
     before = time.time() - store.config.keep_days * DAY_SECONDS
     yield from _each_result(store, _has_spare_originals(store, before), _remove_originals)
     yield from _each_result(store, _has_spare_objects(store, before), _remove_objects)
+    is_spare = (Input.state == InputState.DUPLICATE, Input.removed_at.is_(None), ~_is_needed(store, before))
+    with store.database.reading() as session:
+        duplicate_ids = session.scalars(select(Input.id).where(*is_spare)).all()
+    for input_id in duplicate_ids:
+        with store.database.writing() as session:
+            if duplicate := session.scalar(select(Input).where(Input.id == input_id, *is_spare)):
+                _remove_original(store, session, duplicate)
+        yield
 
 
 def _each_result(
@@ -60,20 +68,21 @@ def _each_result(
 def _has_spare_originals(store: Store, before: float) -> ColumnElement[bool]:
     """A series of B-scans goes whole or not at all: part of one could be analysed again as a shorter scan."""
     here = and_(Input.result_id == Result.id, Input.removed_at.is_(None))
-    is_needed = or_(
-        Input.state != InputState.ACCEPTED,
-        Input.received_at > before,
-        ~is_archived(store.config),
-        exists().where(Delivery.input_id == Input.id, IS_UNSENT).correlate(Input),
-    )
+    is_needed = (Input.state != InputState.ACCEPTED) | _is_needed(store, before)
     return and_(
         _is_settled(),
         Result.review.is_distinct_from(Review.UNSIGNED),
         Result.review.is_distinct_from(Review.UNSURE),
+        Result.warning.is_(None),
         Result.status.is_distinct_from("error"),  # it awaits `gumline retry --input`
         exists().where(here).correlate(Result),
         ~exists().where(here, is_needed).correlate(Result),
     )
+
+
+def _is_needed(store: Store, before: float) -> ColumnElement[bool]:
+    unsent = exists().where(Delivery.input_id == Input.id, IS_UNSENT).correlate(Input)
+    return or_(Input.received_at > before, ~is_archived(store.config), unsent)
 
 
 def _has_spare_objects(store: Store, before: float) -> ColumnElement[bool]:
@@ -91,8 +100,8 @@ def _has_spare_objects(store: Store, before: float) -> ColumnElement[bool]:
             sent.folder == latest.folder,  # a restore renumbers a revision, and keeps its folder
             Delivery.revision_id == sent.id,
             Delivery.destination.in_(archives),
-            Delivery.state == DeliveryState.SENT,
-            Delivery.sent_at <= before,
+            Delivery.state.in_((DeliveryState.SENT, DeliveryState.LEFT_OUT)),
+            func.coalesce(Delivery.sent_at, sent.created_at) <= before,
         )
         .correlate(Result),
     )
@@ -106,12 +115,16 @@ def _is_settled() -> ColumnElement[bool]:
 def _remove_originals(store: Store, session: Session, result: Result) -> None:
     for received in result.inputs:
         if received.removed_at is None:
-            (store.files.root / received.path).unlink(missing_ok=True)
-            received.removed_at = time.time()
-            audit.add(session, audit.NODE, "deleted", f"input {received.id}", "the original, by retention")
+            _remove_original(store, session, received)
     for revision in result.revisions:
         (store.files.root / revision.folder / EDITING_STATE).unlink(missing_ok=True)
     _log.info("Retention deleted the originals of result %d", result.id)
+
+
+def _remove_original(store: Store, session: Session, received: Input) -> None:
+    (store.files.root / received.path).unlink(missing_ok=True)
+    received.removed_at = time.time()
+    audit.add(session, audit.NODE, "deleted", f"input {received.id}", "the original, by retention")
 
 
 def _remove_objects(store: Store, session: Session, result: Result) -> None:

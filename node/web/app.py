@@ -12,7 +12,7 @@ from node.receive.transfers import Transfers
 from node.review.child import ReviewChild
 from node.store.store import Store
 from node.web import monitoring, patients, trials
-from node.web.api import accounts, inputs, results
+from node.web.api import accounts, deliveries, inputs, results
 from node.web.errors import handle_errors
 from node.web.gate import Gate
 from node.web.health import Health
@@ -40,7 +40,14 @@ def for_people(store: Store, child: ReviewChild) -> FastAPI:
     handle_errors(app)
     described = Depends(HTTPBearer(auto_error=False))  # for the description only: the gate checks the token
     api = APIRouter(prefix="/api", dependencies=[described])
-    for router in (results.router, inputs.router, accounts.router, patients.api, trials.api):
+    for router in (
+        results.router,
+        inputs.router,
+        deliveries.router,
+        accounts.router,
+        patients.api,
+        trials.api,
+    ):
         api.include_router(router)
     app.include_router(api)
     for router in (login.router, review.router, administration.router, patients.pages, trials.pages):

@@ -1,6 +1,8 @@
 """What a monitor asks of the web port."""
 
 import hmac
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Response
@@ -8,6 +10,7 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy.exc import SQLAlchemyError
 
+from node.config.site_file import Config
 from node.store.store import Store
 from node.web.health import NO_DATABASE, Health
 from node.web.metrics import NodeCollector
@@ -15,8 +18,13 @@ from node.web.metrics import NodeCollector
 
 def router(store: Store, health: Health) -> APIRouter:
     router = APIRouter(include_in_schema=False)
-    secret = store.config.web.metrics_token
-    token = secret.read() if secret else ""
+    tokens: list[str] = []
+
+    def prepare(config: Config) -> Callable[[], None]:
+        return partial(tokens.append, secret.read() if (secret := config.web.metrics_token) else "")
+
+    prepare(store.config)()
+    store.reloaders.append(prepare)
 
     @router.get("/healthz")
     async def healthz() -> PlainTextResponse:
@@ -25,7 +33,7 @@ def router(store: Store, health: Health) -> APIRouter:
 
     @router.get("/metrics")
     def metrics(authorization: Annotated[str, Header()] = "") -> Response:
-        scheme, _, given = authorization.partition(" ")
+        (scheme, _, given), token = authorization.partition(" "), tokens[-1]
         if not (token and scheme.lower() == "bearer" and hmac.compare_digest(given.encode(), token.encode())):
             return PlainTextResponse("Send web.metrics_token.\n", 401, {"WWW-Authenticate": "Bearer"})
         try:

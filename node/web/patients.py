@@ -2,13 +2,22 @@
 
 from fastapi import APIRouter, Request, Response
 
+from dicom_io.header import Patient
+from node.review.details import find_visit
+from node.review.forms import Form, SomeWords, Words
+from node.store import audit, patients
 from node.trends import history
 from node.trends.chart import tooth_chart
 from node.trends.plot import plot_of
-from node.web.context import Anyone, Id, TheStore, note_view
+from node.web.context import Anyone, Id, Staff, TheStore, note_view
 from node.web.rendering import render
 
 api, pages = APIRouter(tags=["patients"]), APIRouter()
+
+
+class KeptId(Form):
+    id: SomeWords
+    issuer: Words = ""
 
 
 @api.get("/visits/{visit_id}/history")
@@ -19,6 +28,21 @@ def read_history(store: TheStore, who: Anyone, visit_id: Id) -> history.History:
     for shown in sorted({visit_id, *(each.visit_id for each in found.visits)}):
         note_view(store, who, f"visit {shown}")
     return found
+
+
+@api.post("/visits/{visit_id}/merging", status_code=204)
+def merge(store: TheStore, who: Staff, visit_id: Id, kept: KeptId) -> None:
+    """This visit's patient is the one who has another id too. Their history is then one."""
+    with store.database.writing() as session:
+        patients.merge(session, find_visit(session, visit_id), Patient(kept.issuer, kept.id))
+        audit.add(session, who.name, "merged", f"visit {visit_id}", "its patient, with another id")
+
+
+@api.delete("/visits/{visit_id}/merging", status_code=204)
+def separate(store: TheStore, who: Staff, visit_id: Id) -> None:
+    with store.database.writing() as session:
+        patients.separate(session, find_visit(session, visit_id))
+        audit.add(session, who.name, "separated", f"visit {visit_id}", "its patient, from their other ids")
 
 
 @pages.get("/visits/{visit_id}/history")

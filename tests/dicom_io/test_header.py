@@ -1,15 +1,17 @@
 import pytest
 from highdicom.sr import CodedConcept
 from pydicom import uid
+from pydicom.sr._snomed_dict import mapping
 from pydicom.sr.codedict import codes
+from pydicom.sr.coding import Code
 
 from dicom_io.codes import coded_tooth, tooth_code
 from dicom_io.elements import assign
 from dicom_io.header import Patient, read_header
 from dicom_io.instances.wrapping import Subject, wrap
 from dicom_io.kinds import Kind, kind_of
-from pipelines.teeth import Tooth
-from tests.support.datasets import as_class, colour_bars, item, noise_volume
+from pipelines.teeth import Tooth, parse_tooth
+from tests.support.datasets import as_class, colour_bars, item, noise_volume, scan_dataset
 
 pytestmark = pytest.mark.filterwarnings("ignore:Invalid value")
 
@@ -118,3 +120,17 @@ def test_anything_else_is_skipped_with_its_name():
     assert "CT Image" in kind_of(as_class(volume(), uid.CTImageStorage), declared_oct=True).reason
     assert "own results" in kind_of(photo(Manufacturer="Gumline"), declared_oct=False).reason
     assert "video" in kind_of(photo(NumberOfFrames=3), declared_oct=False).reason
+
+
+def test_the_earlier_tooth_codes_name_the_same_teeth():
+    """In SRT, CID 4018's permanent teeth are numbered around the mouth, as the Universal system does."""
+    for number in range(1, 33):
+        retired = Code(f"T-54{20 + number}0", "SRT", "")
+        for code in (retired, Code(mapping["SRT"][retired.value], "SCT", "")):
+            assert coded_tooth(code) == parse_tooth(str(number), "Universal")
+
+
+@pytest.mark.parametrize("region", codes.CID4209.concepts.values(), ids=lambda each: each.meaning)
+def test_oct_of_any_part_of_the_eye_is_skipped_by_its_header(region):
+    scan = assign(scan_dataset(), AnatomicRegionSequence=[CodedConcept.from_code(region)])
+    assert "eye" in kind_of(scan, declared_oct=False).reason

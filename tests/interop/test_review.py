@@ -157,9 +157,13 @@ def test_a_photo_is_dropped_refiled_and_signed_with_its_visit(tmp_path):
         page.goto("/problems")
         page.get_by_role("link", name="Check the patient").first.click()
         press(page, "Wrong patient")
-        expect(page.get_by_label("Patient id")).to_have_value("SIM-0010")
+        expect(page.get_by_label("Born")).to_have_value("")
+        for label in ("Family name", "Given name"):
+            page.get_by_label(label).fill(typed[label])
         page.get_by_label("Patient id").fill("SIM-0001")
-        press(page, "File under this patient")
+        press(page, "Continue")
+        expect(page.locator("#consequences")).to_contain_text("come back unsigned")
+        press(page, "Move and withdraw")
         page.get_by_role("heading", name="No result of this visit stands").wait_for()
         clinic.finish()
 

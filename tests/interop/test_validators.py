@@ -67,7 +67,7 @@ def made(tmp_path_factory):
     paths, digest = (root / "person-photo-0.source",), values_digest(scans[3].record.measurements)
     state = find_state(scans[3])
     original = editors.Editable(
-        paths, "plaque", DEFAULT_PROFILE, None, state, "", Corrections(), digest, False
+        paths, "plaque", DEFAULT_PROFILE, None, None, state, "", Corrections(), digest, False
     )
     reviewed = [
         review("volume-signed", revising.sign, signature, previous=scans[1]),

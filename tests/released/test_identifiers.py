@@ -8,7 +8,7 @@ import pytest
 
 from dicom_io.header import read_header
 from dicom_io.instances.wrapping import Subject, wrap
-from dicom_io.reading.fingerprint import Fingerprint, fingerprint
+from dicom_io.reading.fingerprint import fingerprint
 from dicom_io.uids import derive_uuid
 from dicom_io.writing.outputs import Edition, RevisionStamp
 from node.config.profiles import Profile
@@ -47,7 +47,8 @@ def test_a_wrapped_files_uids_and_its_fingerprint(image, sop_uid, series_uid, co
     source = wrap(image, SUBJECT)
     assert (source.SOPInstanceUID, source.SeriesInstanceUID) == (sop_uid, series_uid)
     assert source.StudyInstanceUID == "2.25.192579052005726679050462462962309993832"
-    assert fingerprint(source) == Fingerprint(content, pixels)
+    found = fingerprint(source)
+    assert (found.content, found.pixels, found.damaged) == (content, pixels, False)
 
 
 def test_a_results_uid_and_those_of_its_objects():

@@ -17,6 +17,7 @@ from node.receive.transfers import Transfers
 from node.store.arrivals import record_arrival
 from node.store.database import Database
 from node.store.files import Files
+from node.store.outbox import retry_deliveries
 from node.store.overview import read_overview
 from node.store.queue import Job, Queue
 from node.store.store import Store
@@ -59,12 +60,14 @@ class Clinic:
         self.files.prepare()
         self._engine, self._background = ExitStack(), {}
         self.database.migrate()
+        self.store = Store(config, self.database, self.files)
         self.restart(config)
 
     def restart(self, config):
-        self.config, self.store = config, Store(config, self.database, self.files)
+        self.config = self.store.config = config
+        self.store.database = self.database
         self.transfers, self.reader, self.analyst = Transfers(self.store), InlineProcess(), InlineProcess()
-        self.courier = Courier(config, self.database, InlineProcess())
+        self.courier = Courier(self.store, InlineProcess())
 
     def change_destination(self, name, **settings):
         changed = [
@@ -162,6 +165,11 @@ class Clinic:
             self.analyse()
         self.deliver()
         return self.overview()
+
+    def retry(self):
+        with self.database.writing() as session:
+            retry_deliveries(session, None)
+        return self.finish()
 
     def overview(self):
         with self.database.reading() as session:

@@ -50,3 +50,14 @@ def sign(clinic, input_id, tooth=None):
             record = revising.sign(SIGNATURE, previous, root / folder)
         add_revision(session, received.result, record, folder, clinic.config.destinations, "ada")
     return record
+
+
+def reject(clinic, input_id):
+    root = clinic.files.root
+    with clinic.database.writing() as session:
+        result, folder = (
+            session.get_one(Input, input_id).result,
+            clinic.files.new_revision_folder(input_id, 0),
+        )
+        record = revising.withdraw("It was retaken.", latest_scan(result, root), root / folder)
+        add_revision(session, result, record, folder, clinic.config.destinations, "ada")

@@ -15,19 +15,28 @@ from node.network.http import BearerToken, Flow
 
 _ASSERTION_SECONDS = 240  # SMART allows five minutes, and clocks differ
 _RENEW_EARLY_SECONDS = 20
+_NEVER_UPDATED = ("Device", "ImagingStudy")
 
 
 def credentials(destination: FhirDestination) -> httpx.Auth | None:
     if destination.smart:
-        return _Smart(str(destination.url).rstrip("/"), destination.smart)
+        return _Smart(str(destination.url).rstrip("/"), destination.smart, scope_of(destination))
     return BearerToken(destination.token) if destination.token else None
+
+
+def scope_of(destination: FhirDestination) -> str:
+    """Create, read, update and search, where the node does each. It deletes nothing."""
+    if destination.smart and destination.smart.scope:
+        return destination.smart.scope
+    rights = {each: "crs" if each in _NEVER_UPDATED else "crus" for each in destination.resource_types}
+    return " ".join(f"system/{each}.{letters}" for each, letters in ({"Patient": "rs"} | rights).items())
 
 
 class _Smart(httpx.Auth):
     requires_response_body = True
 
-    def __init__(self, url: str, client: SmartClient) -> None:
-        self._url, self._client = url, client
+    def __init__(self, url: str, client: SmartClient, scope: str) -> None:
+        self._url, self._client, self._scope = url, client, scope
         self._token, self._expires_at = "", 0.0
 
     def auth_flow(self, request: httpx.Request) -> Flow:
@@ -48,7 +57,7 @@ class _Smart(httpx.Auth):
                 raise ValueError("the server names a token endpoint without HTTPS")
             form = {
                 "grant_type": "client_credentials",
-                "scope": self._client.scope,
+                "scope": self._scope,
                 "client_assertion_type": "urn:ietf:params:oauth:client-assertion-type:jwt-bearer",
                 "client_assertion": self._assertion(token_url),
             }

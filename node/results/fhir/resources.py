@@ -96,7 +96,11 @@ def _observation(record: ScanRecord, measurement: Measurement) -> Json:
         "bodySite": terms.body_site(record.tooth_of(measurement)),
         "method": {"text": describe(record.algorithm)},
         "note": [
-            {"text": " ".join(filter(None, (record.revision.withdrawal, *record.caveats, NOT_A_DEVICE)))}
+            {
+                "text": " ".join(
+                    filter(None, (record.revision.withdrawal, *record.lasting_caveats, NOT_A_DEVICE))
+                )
+            }
         ],
         "component": components,
     }

@@ -1,4 +1,4 @@
-"""Getting scans in, under the right patient, and getting results out."""
+"""Getting scans in, under the right patient."""
 
 from dataclasses import dataclass, replace
 from typing import Annotated
@@ -9,12 +9,11 @@ from pydantic import Json
 
 from dicom_io.errors import InputError
 from dicom_io.instances.wrapping import Subject
-from node.review import problems, refiling, uploads
+from node.review import copies, held, problems, refiling, uploads
 from node.review.cases import open_case
 from node.review.forms import Day, Form, PatientForm, ToothForm, check_numbering
-from node.store import audit
 from node.store.errors import NotFoundError
-from node.store.outbox import retry_deliveries
+from node.store.patients import patient_of, person_in, stated_identity
 from node.store.tables import Input
 from node.web.api.results import Revisions
 from node.web.context import Anyone, Id, Number, Staff, TheChild, TheStore, check_may_undo, note_view
@@ -71,10 +70,19 @@ def upload(
 
 @router.post("/refilings", status_code=204)
 def refile(store: TheStore, child: TheChild, who: Staff, form: Refiling) -> None:
-    """Withdraw these results, and analyse copies of their images under another patient."""
+    """Mend the details of these results' patient. For another person, withdraw them and analyse copies."""
     cases = [open_case(store, *each) for each in form.revisions.items()]
-    check_may_undo(who, (case for case in cases if not case.stands))
+    if foresee(store, who, form).kind == "move":
+        check_may_undo(who, (case for case in cases if not case.stands))
     refiling.refile_results(store, child, who, cases, form.patient.subject())
+
+
+@router.post("/refilings/preview")
+def foresee(store: TheStore, _who: Staff, form: Refiling) -> refiling.Consequences:
+    """Whether that refiling would mend or move, and what would be lost. Nothing is changed."""
+    cases = [open_case(store, *each) for each in form.revisions.items()]
+    with store.database.reading() as session:
+        return refiling.foresee(session, cases, form.patient.subject())
 
 
 @router.get("/problems")
@@ -86,36 +94,33 @@ def list_problems(store: TheStore, who: Anyone) -> problems.Problems:
 
 @router.get("/inputs/{input_id}/patient")
 def read_patient(store: TheStore, child: TheChild, who: Anyone, input_id: Id) -> Subject:
-    """As its header names them."""
+    """As its header names them, with what has been mended and what their other images add."""
     with store.database.reading() as session:
         received = session.get(Input, input_id)
-    if received is None or received.removed_at:
-        raise NotFoundError("The node does not have this input's file.")
+        if received is None or (received.removed_at and not received.result):
+            raise NotFoundError("The node does not have this input's file.")
+        known = person_in(session, received.result) if received.result else stated_identity(received)
+        if received.result and (received.removed_at or known != stated_identity(received)):
+            subject = copies.subject_of(patient_of(received.result.visit), known)
+        else:
+            subject = child.run(copies.patient_in, store.files.root / received.path)
     note_view(store, who, f"input {input_id}")
-    return child.run(refiling.patient_in, store.files.root / received.path)
+    return subject
 
 
 @router.post("/inputs/{input_id}/refiling", status_code=204)
 def refile_held(store: TheStore, child: TheChild, who: Staff, input_id: Id, patient: PatientForm) -> None:
-    """Analyse a copy of a held input, under this patient and a new UID."""
-    refiling.refile_held(store, child, who, input_id, patient.subject())
+    """File a held input, and those that are held with it, under this patient."""
+    held.file_held(store, child, who, input_id, patient.subject())
+
+
+@router.post("/inputs/{input_id}/confirming", status_code=204)
+def file_as_known(store: TheStore, child: TheChild, who: Staff, input_id: Id) -> None:
+    """File them under the person who has their id, with that person's details."""
+    held.file_as_known(store, child, who, input_id)
 
 
 @router.post("/inputs/{input_id}/discarding", status_code=204)
 def discard_held(store: TheStore, who: Staff, input_id: Id) -> None:
     with store.database.writing() as session:
-        refiling.discard_held(session, who, input_id)
-
-
-@router.post("/deliveries/{delivery_id}/retry", status_code=204)
-def retry(store: TheStore, who: Staff, delivery_id: Id) -> None:
-    with store.database.writing() as session:
-        problems.retry_delivery(session, delivery_id)
-        audit.add(session, who.name, "retried", f"delivery {delivery_id}")
-
-
-@router.post("/deliveries/retry", status_code=204)
-def retry_all(store: TheStore, who: Staff) -> None:
-    with store.database.writing() as session:
-        retry_deliveries(session, None)
-        audit.add(session, who.name, "retried", "destination (all)")
+        held.discard_held(session, who, input_id)

@@ -164,6 +164,12 @@ def analyse_again(store: TheStore, who: Staff, result_id: Id, form: OfRevision) 
     decisions.analyse_again(store, who, case)
 
 
+@router.post("/results/{result_id}/keeping", status_code=204)
+def keep(store: TheStore, who: Clinician, result_id: Id, form: OfRevision) -> None:
+    """Let a result stand as it is, and clear its warning."""
+    decisions.keep_despite_warning(store, who, open_case(store, result_id, form.revision))
+
+
 @router.post("/results/{result_id}/light", status_code=204)
 def say_light(store: TheStore, child: TheChild, who: Clinician, result_id: Id, form: SaidLight) -> None:
     """Settle an unsure photo. Fluorescence is measured, and white light is skipped."""

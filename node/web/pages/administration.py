@@ -1,9 +1,9 @@
-"""One's own account, the users, and the audit trail."""
+"""One's own account, the users, the destinations, and the audit trail."""
 
 from fastapi import APIRouter, Request, Response
 
 from node.access.users import SHORTEST_PASSWORD
-from node.web.api import accounts
+from node.web.api import accounts, deliveries
 from node.web.context import Administrator, Anyone, Number, TheStore
 from node.web.rendering import render
 
@@ -20,6 +20,12 @@ def users(request: Request, store: TheStore, who: Administrator) -> Response:
     return render(
         request, "users", users=accounts.list_users(store, who), shortest_password=SHORTEST_PASSWORD
     )
+
+
+@router.get("/destinations")
+def destinations(request: Request, store: TheStore, who: Administrator) -> Response:
+    listed = {each.name: each for each in store.config.destinations}
+    return render(request, "destinations", outboxes=deliveries.list_destinations(store, who), listed=listed)
 
 
 @router.get("/audit")

@@ -1,6 +1,6 @@
 // What markup can ask for with data attributes, on any page.
 
-import { attempt, call, onSubmit, showWaitingNotice } from "./api.js";
+import { attempt, call, notifyOnNextPage, onSubmit, showWaitingNotice } from "./api.js";
 import { onKey } from "./keys.js";
 
 const REFRESH_MS = 2000;
@@ -9,7 +9,8 @@ const MOST_REFRESHES = 30; // more would keep an unattended login alive
 const all = (selector) => [...document.querySelectorAll(selector)];
 
 async function send({ method = "POST", url, then }, body) {
-  await call(method, url, body);
+  const answer = await call(method, url, body);
+  if (answer?.notice) notifyOnNextPage(answer.notice);
   if (then) location.assign(then);
   else location.reload();
 }

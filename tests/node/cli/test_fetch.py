@@ -139,3 +139,17 @@ def test_a_study_is_recorded_only_once_it_has_all_come(node):
         node.change_destination("pacs", port=port)
         assert "fetched: 2" in fetch("--patient", "AB", "--get")
     assert (set(seen), len(node.rows(Input))) == ({0}, 2)
+
+
+@pytest.mark.parametrize(
+    ("status", "warnings", "is_whole"),
+    [(0xA702, 1, False), (0xFE00, 1, False), (0, 0, False), (0xB000, 1, True)],
+)
+@pytest.mark.parametrize("way", ["get", "move"])
+def test_only_success_or_its_one_warning_with_an_instance_is_a_whole_study(
+    node, monkeypatch, way, status, warnings, is_whole
+):
+    """pynetdicom's own server would put these answers right."""
+    answer = item(Status=status, NumberOfCompletedSuboperations=0, NumberOfWarningSuboperations=warnings)
+    monkeypatch.setattr(f"pynetdicom.Association.send_c_{way}", lambda *_: [(answer, None)])
+    fetch("--patient", "AB", f"--{way}", exit_code=int(not is_whole))

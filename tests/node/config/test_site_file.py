@@ -84,3 +84,9 @@ def test_the_first_profile_that_matches_in_full_applies():
     assert choose_profile(profiles, sender="OCT", manufacturer="Maker", model="x1").name == "both"
     assert choose_profile(profiles, sender="OCT", manufacturer="Maker", model="X2").name == "maker"
     assert choose_profile(profiles, sender="OCT", manufacturer="", model="").name == "default"
+
+
+@pytest.mark.parametrize("name", ["Europe/Berlim", "CEST", "", "../../etc/passwd", "Europe"])
+def test_a_time_zone_that_the_machine_does_not_know_is_refused(tmp_path, name):
+    with pytest.raises(InputError, match=r"'time_zone'.*IANA"):
+        load(tmp_path, f'time_zone = "{name}"')

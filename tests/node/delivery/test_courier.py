@@ -105,7 +105,7 @@ def test_a_pacs_gets_what_it_can_take_and_the_rest_is_shown(clinic):
     original, summary = stored
     np.testing.assert_array_equal(original.pixel_array, photo_dataset().pixel_array)
     assert "summaries" in summary.SeriesDescription
-    assert "The destination does not accept Segmentation Storage." in outbox.problems
+    assert ("Segmentation Storage" in outbox.declined, outbox.problems) == (True, {})
 
 
 def test_an_unknown_patient_is_held_until_registered(clinic):
@@ -122,7 +122,7 @@ def test_an_unknown_patient_is_held_until_registered(clinic):
 
 
 def test_a_visits_report_does_not_carry_in_a_photo_that_was_held(clinic):
-    clinic.receive(photo_dataset(1), assign(photo_dataset(2), PatientBirthDate="19990909"))
+    clinic.receive(photo_dataset(1, birth_date=None), assign(photo_dataset(2), PatientBirthDate="19990909"))
     outbox = clinic.finish().outboxes["ehr"]
     assert (outbox.sent, outbox.held) == (1, 2)
     assert len({each["identifier"][1]["value"] for each in clinic.ehr.find("Observation")}) == 1

@@ -16,6 +16,8 @@ from node.store.tables import Input
 from tests.support import datasets as forms
 from tests.support.processes import wait_for
 
+JPEG = uid.JPEGBaseline8Bit
+
 
 @pytest.fixture
 def receiver(clinic):
@@ -111,3 +113,18 @@ def test_a_transfer_holds_the_clock_and_leaves_nothing_if_it_breaks(clinic, rece
     assert "Status" not in association.send_c_store(forms.photo_dataset(2))
     wait_for(lambda: not receiver.traffic().open_input_ids and not list(clinic.files.incoming.iterdir()))
     assert len(clinic.rows(Input)) == 1
+
+
+@pytest.mark.parametrize(
+    ("offered", "accepted"),
+    [
+        ([[uid.ImplicitVRLittleEndian, JPEG]], [uid.ImplicitVRLittleEndian]),
+        ([[JPEG], [uid.ExplicitVRLittleEndian, JPEG]], [JPEG, uid.ExplicitVRLittleEndian]),
+        ([[uid.JPEG2000, uid.JPEGLSNearLossless, uid.RLELossless]], [uid.RLELossless]),
+    ],
+)
+def test_a_context_that_offers_a_lossless_syntax_gets_it(clinic, receiver, offered, accepted):
+    contexts = [build_context(uid.VLPhotographicImageStorage, each) for each in offered]
+    association = associate(clinic, contexts=contexts)
+    association.release()
+    assert [each.transfer_syntax[0] for each in association.accepted_contexts] == accepted

@@ -209,7 +209,11 @@ def test_a_pacs_that_freezes_is_waited_for_no_longer_than_the_limit(tmp_path, mo
         clinic.receive(not_ours())
         outbox = clinic.finish().outboxes["pacs"]
         thaw.set()
-    assert (outbox.sent, outbox.pending, list(outbox.problems)) == (0, 1, ["The destination did not answer."])
+    assert (outbox.sent, outbox.pending, list(outbox.problems)) == (
+        0,
+        1,
+        ["The destination did not answer when it was sent CT Image Storage."],
+    )
 
 
 def test_explicit_vr_is_preferred_and_no_wait_is_endless(node):

@@ -180,9 +180,9 @@ def test_only_colour_photos_without_a_number_are_offered(web):
 def test_a_refusal_of_an_older_model_can_be_graded_even_once_signed(web, monkeypatch):
     client, photo = received(web, blurred_dataset())
     save(client, photo, sign=True).raise_for_status()
-    original = Case.original.fget
+    original = Case.editable.fget
     monkeypatch.setattr(
-        Case, "original", property(lambda case: replace(original(case), values_digest="other"))
+        Case, "editable", property(lambda case: replace(original(case), values_digest="other"))
     )
     save(client, photo, BY_HAND, sign=True).raise_for_status()
     assert read(client, photo)["row"]["status"] == "measured"

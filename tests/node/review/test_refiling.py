@@ -1,49 +1,17 @@
 """Uploads, wrong patients and held inputs."""
 
-import json
 from datetime import date
-from io import BytesIO
 
 import pytest
-from PIL import Image
 from sqlalchemy import update
 
 from dicom_io.elements import assign
 from node.config.profiles import Profile
 from node.store.tables import Delivery, DeliveryState, Input
-from tests.support.datasets import as_series, photo_dataset, save, scan_dataset, simulated_photo
+from tests.support.datasets import as_series, photo_dataset, save, scan_dataset
+from tests.support.filing import OTHER, SIMULATED, png, refile, register_other, upload
 from tests.support.reports import observation_values
 from tests.support.review import read, reject, result_ids
-
-SIMULATED = {
-    "id": "SIM-0001",
-    "family_name": "Simulated",
-    "given_name": "Patient",
-    "birth_date": "1980-01-01",
-}
-OTHER = {"id": "SIM-0002", "family_name": "Zweite", "given_name": "Prüfung", "birth_date": "1990-02-03"}
-
-
-def register_other(clinic):
-    (known,) = clinic.ehr.find("Patient")
-    identifier = [known["identifier"][0] | {"value": OTHER["id"]}]
-    return clinic.ehr.add(
-        {"resourceType": "Patient", "identifier": identifier, "birthDate": OTHER["birth_date"]}
-    )
-
-
-def refile(client, result_id, patient):
-    form = {"revisions": {result_id: read(client, result_id)["revision"]}, "patient": patient}
-    return client.post("/api/refilings", json=form)
-
-
-def upload(client, content, **about):
-    return client.post("/api/uploads", files={"file": content}, data={"about": json.dumps(about)})
-
-
-def png():
-    Image.fromarray(simulated_photo().photo.rgb).save(file := BytesIO(), "PNG")
-    return file.getvalue()
 
 
 def test_a_scan_moves_to_another_patient_unsigned_and_is_withdrawn_from_the_first(web):
@@ -102,7 +70,12 @@ def test_an_unmatched_patient_is_resolved_and_nothing_stays_held(web):
 
     assert refile(client, 1, SIMULATED).status_code == 204
     clinic.finish()
-    assert client.get("/api/problems").json() == {"inputs": [], "analyses": [], "deliveries": []}
+    assert client.get("/api/problems").json() == {
+        "inputs": [],
+        "analyses": [],
+        "deliveries": [],
+        "warnings": [],
+    }
     assert {each["status"] for each in clinic.ehr.find("Observation")} == {"preliminary"}
 
 
@@ -137,9 +110,12 @@ def test_held_inputs_are_filed_or_set_aside(web):
 def test_a_dropped_photo_gives_what_the_same_photo_gives_over_dicom(web, tmp_path):
     clinic, client = web.clinic, web.client()
     assert upload(client, png(), patient=SIMULATED, taken_on="2026-02-01").json() == {"input_id": 1}
+    clinic.finish()
+    dropped = read(client, 1)
+    reject(client, 1).raise_for_status()  # the same pixels stand only once
     assert upload(client, save(photo_dataset(), tmp_path / "photo.dcm").read_bytes()).status_code == 201
     clinic.finish()
-    dropped, sent = (read(client, each) for each in result_ids(client))
+    (sent,) = (read(client, each) for each in result_ids(client, "awaiting"))
     assert dropped["analysis"]["values"] == sent["analysis"]["values"]
     assert dropped["row"]["patient"]["taken_on"] == "2026-02-01"
     assert (len(clinic.in_pacs("XC")), len(clinic.ehr.find("DiagnosticReport"))) == (2, 2)

@@ -155,14 +155,14 @@ def test_a_photo_that_would_lose_its_value_or_keep_it_is_left_alone(web):
 
 def test_a_change_of_version_does_not_pass_for_the_thresholds_effect(pair, monkeypatch):
     client, corrected, *_ = pair
-    original = Case.original.fget
+    original = Case.editable.fget
 
     def from_an_older_version(case):
         return (
             original(case) if case.result_id == corrected else replace(original(case), values_digest="other")
         )
 
-    monkeypatch.setattr(Case, "original", property(from_an_older_version))
+    monkeypatch.setattr(Case, "editable", property(from_an_older_version))
     editors._check_reproduced_once.cache_clear()  # as the restart for an upgrade does
     (effect,) = preview_series(client, corrected).json()["photos"]
     assert effect["left_because"].startswith("This version of Gumline no longer gives")

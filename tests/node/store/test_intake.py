@@ -44,10 +44,10 @@ def test_results_that_the_pacs_sends_back_are_recognised(clinic):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        (lambda: {"PatientID": "other"}, "reuses the UID"),
-        (lambda: {"IssuerOfPatientID": "NORTH"}, "reuses the UID"),
+        (lambda: {"PatientID": "other"}, "id other. Input 1 has the same pixels"),
+        (lambda: {"IssuerOfPatientID": "NORTH"}, "id SIM-0001 of NORTH. Input 1"),
         (lambda: {"PixelData": photo_dataset(2).PixelData}, "reuses the UID"),
-        (lambda: {"PatientBirthDate": "19990909"}, "reuses the UID"),
+        (lambda: {"PatientBirthDate": "19990909"}, "say whose it is"),
         (
             lambda: {"PrimaryAnatomicStructureSequence": [CodedConcept("422653006", "SCT", "11")]},
             "reuses the UID",

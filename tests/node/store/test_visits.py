@@ -123,7 +123,7 @@ def test_values_that_a_revision_drops_are_withdrawn(clinic):
     assert "cannot be read" in headline["dataAbsentReason"]["text"]
     assert {each["status"] for each in others} == {"entered-in-error"}
     assert not observation_values(clinic.ehr.find("Observation"))
-    assert "disregard all earlier values" in headline["note"][0]["text"]
+    assert "earlier" not in headline["note"][0]["text"]  # it has taken their place
 
     clinic.receive(*forms.as_series(scan_dataset())[10:])
     clinic.finish()

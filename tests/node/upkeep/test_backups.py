@@ -7,6 +7,7 @@ import pytest
 
 from dicom_io.elements import assign
 from dicom_io.errors import InputError
+from dicom_io.writing.rejection import listed_in
 from node.config.site_file import load_config
 from node.review.cases import open_case
 from node.store.database import FILE_NAME, Database
@@ -15,7 +16,7 @@ from node.upkeep import backups, strays
 from node.upkeep.tidying import tidy
 from tests.support.datasets import not_ours
 from tests.support.postgresql import BOTH_DATABASES, clinic_on, postgresql
-from tests.support.upkeep import command, sign, small_photo
+from tests.support.upkeep import command, reject, sign, small_photo
 
 
 @pytest.fixture(params=BOTH_DATABASES)
@@ -222,3 +223,30 @@ def test_a_restore_spares_files_and_names_missing_ones_which_a_resend_brings_bac
     clinic.receive(lost)
     assert clinic.finish().received == 2
     assert sorted(each.PatientID for each in clinic.in_pacs()) == ["A", "B"]
+
+
+def test_a_resend_after_a_restore_waits_for_the_operator(clinic, tmp_path):
+    clinic.receive(small_photo(1))
+    clinic.finish()
+    command(clinic, "backup", tmp_path / "backup")
+    restore(clinic, tmp_path / "backup")
+    for path in (clinic.folder / "pacs").iterdir():
+        path.unlink()
+    assert "retry --restored`: 2" in command(clinic, "resend", "--to", "pacs")
+    clinic.finish()
+    assert [each.Modality for each in clinic.in_pacs()] == ["XC"]
+    command(clinic, "retry", "--restored")
+    clinic.finish()
+    assert len(clinic.in_pacs("SR")) == 1
+
+
+def test_a_rejection_after_a_restore_hides_what_was_sent_after_the_backup(clinic, tmp_path):
+    clinic.receive(small_photo(1))
+    command(clinic, "backup", tmp_path / "backup")
+    clinic.finish()
+    (segmentation,) = clinic.in_pacs("SEG")
+    restore(clinic, tmp_path / "backup")
+    clinic.finish()
+    reject(clinic, 1)
+    clinic.finish()
+    assert segmentation.SOPInstanceUID in {each for note in clinic.in_pacs("KO") for each in listed_in(note)}

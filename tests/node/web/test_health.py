@@ -46,6 +46,6 @@ def test_a_frozen_database_is_reported_without_waiting_for_it(clinic, ask, monke
 def test_jobs_that_do_not_run(clinic, ask, watch, monkeypatch):
     monkeypatch.setattr(recovery, "PULSE_SECONDS", 1.5)
     monkeypatch.setattr(recovery, "_MISSED_PULSES", 2)
-    for queue, status in ((Queue.UPKEEP, 503), (Queue.TIMERS, 200)):
+    for queue, status in ((Queue.UPKEEP, 503), (Queue.PULSES, 200)):
         with clinic.running_jobs(queue):
             wait_for(lambda: watch.look() or ask().status_code == status, 60)  # noqa: B023

@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from fastapi import FastAPI, Request, Response
 
 from node.config.site_file import SecretLocation, SmartClient
-from node.delivery.ehr.auth import credentials
+from node.delivery.ehr.auth import credentials, scope_of
 from node.delivery.ehr.client import DeliveryError, FhirClient
 from node.server.http import serving
 from tests.support.bundles import EHR
@@ -69,3 +69,14 @@ def test_a_smart_token_is_reused_and_renewed_when_refused(tmp_path):
         assert client.find("Patient", IDENTIFIER) == []
     assert len(tokens) == 1
     assert tokens != [revoked]
+
+
+def test_the_default_scope_names_just_what_is_used():
+    assert scope_of(EHR) == (
+        "system/Patient.rs system/Device.crs system/DiagnosticReport.crus "
+        "system/ImagingStudy.crs system/Observation.crus"
+    )
+    assert (
+        scope_of(EHR.model_copy(update={"documents_only": True}))
+        == "system/Patient.rs system/DocumentReference.crus"
+    )

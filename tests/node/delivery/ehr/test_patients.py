@@ -1,7 +1,7 @@
 import pytest
 
 from dicom_io.elements import assign
-from dicom_io.header import read_header
+from dicom_io.header import Patient, read_header
 from node.delivery.ehr.client import DeliveryError
 from node.delivery.ehr.patients import find_patient
 from node.demo.tour import demo_patient
@@ -44,6 +44,7 @@ def test_birth_date_or_name_confirms_the_patient(ehr, client, in_image, in_ehr):
         ({"PatientName": "Simulated", "PatientBirthDate": ""}, {}, "Neither"),
         ({"PatientName": ""}, {"birthDate": "1980"}, "Neither"),
         ({}, {"link": [{"type": "replaced-by"}]}, "merged"),
+        ({}, {"active": False}, "inactive"),
     ],
 )
 def test_anything_less_is_held(ehr, client, in_image, in_ehr, words):
@@ -72,3 +73,14 @@ def test_a_server_that_ignores_the_search_is_not_believed(ehr, client, monkeypat
     monkeypatch.setattr(ehr, "find", lambda *_: list(ehr.resources.values()))
     with pytest.raises(DeliveryError, match="does not search"):
         find(client, PatientID="OTHER")
+
+
+def test_another_id_is_tried_only_if_the_ehr_has_nobody_under_the_images_own(ehr, client):
+    headers, ids = [read_header(not_ours())], [Patient("", "OLD-9")]
+    old = demo_patient()
+    old["identifier"][0]["value"] = "OLD-9"
+    known = ehr.add(old)
+    assert find_patient(client, EHR, headers, ids) == f"Patient/{known['id']}"
+    ehr.add(demo_patient() | {"birthDate": "1999-09-09"})
+    with pytest.raises(DeliveryError, match="another birth date"):
+        find_patient(client, EHR, headers, ids)

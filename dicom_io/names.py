@@ -1,31 +1,35 @@
-"""Whether a name typed at a scanner is one of a patient's names in the EHR."""
+"""Whether two names, as people type them, are one."""
 
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from difflib import SequenceMatcher
 
 from anyascii import anyascii
-from pydicom.valuerep import PersonName
-
-from node.results.fhir.terminology import Json
 
 # A keyboard without these letters leaves the mark off, or spells it out.
 _SPELLED_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
+_SLIP_RATIO = 0.85
 
 Words = Sequence[str]
 
 
-def names_agree(name: PersonName, known: Iterable[Json]) -> bool | None:
-    """None where nothing conflicts and nothing confirms."""
-    ours = [words for group in name.components for words in _spellings(group.split("^")[:3])]
-    theirs = [
-        words
-        for each in known
-        for words in _spellings([each.get("family", ""), *each.get("given", [])])
-        or _spellings([each.get("text", "")])
-    ]
+def names_agree(one: str, other: str) -> bool | None:
+    """None where nothing conflicts and nothing confirms. Either may give several names, with = between."""
+    ours, theirs = _all_spellings(one), _all_spellings(other)
     verdicts = {_compare(a, b) for a in ours for b in theirs}
     return True if True in verdicts else False if verdicts == {False} else None
+
+
+def differ_by_a_slip(one: str, other: str) -> bool:
+    """As Smith and Smyth do. So do some twins' names, so this confirms nobody."""
+    pairs = ((a, b) for a in _all_spellings(one) for b in _all_spellings(other))
+    return any(SequenceMatcher(None, " ".join(a), " ".join(b)).ratio() >= _SLIP_RATIO for a, b in pairs)
+
+
+def _all_spellings(name: str) -> list[Words]:
+    """A title or a suffix does not count."""
+    return [words for group in name.split("=") for words in _spellings(group.split("^")[:3])]
 
 
 def _spellings(parts: Iterable[str]) -> list[Words]:
