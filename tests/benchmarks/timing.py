@@ -1,5 +1,6 @@
 """What the speed benchmarks share."""
 
+import itertools
 import time
 from statistics import median
 
@@ -13,6 +14,8 @@ from node.demo.samples import SUBJECT, write_volume
 from pipelines.images import Photo
 from pipelines.plaque.simulator import simulate_photo
 from tests.support.datasets import as_class, save
+
+_serials = itertools.count()
 
 
 def seconds(function, *arguments, **options):
@@ -49,10 +52,11 @@ def large_photo():
 
 
 def copies(source, count, folder, per_study=10):
-    """New instances, in new studies."""
+    """New instances, in new studies. Their first pixels differ, or the node would chart only one."""
     paths = []
     for index in range(count):
         if index % per_study == 0:
             assign(source, StudyInstanceUID=uid.generate_uid(), SeriesInstanceUID=uid.generate_uid())
+        source.PixelData = next(_serials).to_bytes(4) + source.PixelData[4:]
         paths.append(save(assign(source, SOPInstanceUID=uid.generate_uid()), folder / f"copy-{index}.dcm"))
     return paths
