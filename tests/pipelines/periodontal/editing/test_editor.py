@@ -156,9 +156,7 @@ def test_a_scan_in_which_the_network_traced_nothing_can_be_drawn(held):
         after(editor, gumline, true_line(scan, "crest", with_depth=False))
 
     rootless = replace(blind, anatomy=replace(blind.anatomy, tooth=blind.anatomy.outer))
-    drawn = after(
-        ScanEditor(scan.volume, rootless, *measured_with, Settings()), gumline, true_line(scan, "crest")
-    )
+    drawn = after(ScanEditor(rootless, *measured_with, Settings()), gumline, true_line(scan, "crest"))
     assert drawn.measurements[0].absent_reason == Refusal.NO_AXIS
 
 
