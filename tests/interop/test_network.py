@@ -91,17 +91,18 @@ def test_commitment_from_one_orthanc_to_another(tmp_path):
         assert [each for each in check_site(clinic.config) if each.problem or each.warning] == []
         instance = scanner.add(save(sent := not_ours(), tmp_path / "a.dcm"))
         scanner.post("/modalities/node/store", Resources=[instance])
+        config = clinic.config
+        clinic.change_destination("pacs", commitment=False)
+        clinic.finish()
+        httpx.delete(f"{pacs.url}/instances/{instance}").raise_for_status()
+        clinic.restart(config)
+
         asked = [[sent.SOPClassUID, sent.SOPInstanceUID], [sent.SOPClassUID, "1.2.3"]]
         path = scanner.post("/modalities/node/storage-commitment", DicomInstances=asked)["Path"]
 
         def report():
             return httpx.get(f"{scanner.url}{path}").json()
 
-        config = clinic.config
-        clinic.change_destination("pacs", commitment=False)
-        clinic.finish()
-        httpx.delete(f"{pacs.url}/instances/{instance}").raise_for_status()
-        clinic.restart(config)
         assert (report()["Status"], pacs.count()) == ("Pending", 0)
 
         with clinic.running_jobs(Queue.DESTINATIONS):
