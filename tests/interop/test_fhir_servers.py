@@ -21,6 +21,11 @@ def ehr(request, tmp_path):
     is_medplum = request.param == "medplum"
     with peers.medplum(tmp_path) if is_medplum else peers.sekmet(tmp_path, smart=True) as url:
         destination = bundles.EHR.model_copy(update={"url": url, "smart": None if is_medplum else smart})
+        # The node's own scope does not let it register a patient.
+        registrar = smart.model_copy(update={"scope": "system/Patient.c"})
+        desk = destination.model_copy(update={"smart": None if is_medplum else registrar})
+        with closing(FhirClient(url, credentials(desk))) as client:
+            client.request("POST", "Patient", demo_patient())
         with closing(FhirClient(url, credentials(destination))) as client:
             yield destination, client
 
@@ -28,7 +33,6 @@ def ehr(request, tmp_path):
 @pytest.mark.parametrize("transactions", [False, True])
 def test_a_first_delivery_a_repeat_a_correction_and_a_stale_retry(ehr, transactions):
     destination, client = ehr[0].model_copy(update={"transactions": transactions}), ehr[1]
-    client.request("POST", "Patient", demo_patient())
     first, corrected = [3.1, 3.2, 3.3, 3.4, 3.5, 3.6, 3.7, 3.8], [4.1, None, 4.3]
 
     def deliver(number, values):
