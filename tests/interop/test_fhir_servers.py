@@ -16,8 +16,11 @@ pytestmark = pytest.mark.interop
 
 
 @pytest.fixture(params=["sekmet with SMART", "medplum"])
-def ehr(request, tmp_path):
-    smart = SmartClient(client_id="node", private_key_file=tmp_path / "key.pem", key_id="1")
+def ehr(request, tmp_path, transactions):
+    scope = (
+        "system/*.cruds" if transactions else None
+    )  # sekmet judges a transaction whole, not by its entries
+    smart = SmartClient(client_id="node", private_key_file=tmp_path / "key.pem", key_id="1", scope=scope)
     is_medplum = request.param == "medplum"
     with peers.medplum(tmp_path) if is_medplum else peers.sekmet(tmp_path, smart=True) as url:
         destination = bundles.EHR.model_copy(update={"url": url, "smart": None if is_medplum else smart})
