@@ -21,7 +21,6 @@ def test_a_released_result_shows_its_picture_and_values_and_is_signed(web, state
             expect(page.locator("#headline")).to_have_text(then["row"]["headline"])
             expect(page.locator("#values td.number")).to_have_count(len(then["analysis"]["values"]) - 1)
             assert page.locator("img.stored").evaluate("picture => picture.naturalWidth") > 0
-            page.screenshot(path=f"/tmp/h1/{name}.png")
         with page.expect_navigation():
             page.click("#sign")
         page.goto(f"/results/{then['row']['id']}")
